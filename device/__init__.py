@@ -1,0 +1,1 @@
+"""The appliance: a subpackage for each stage from camera to alert."""

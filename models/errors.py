@@ -1,0 +1,5 @@
+"""The one kind of error that is shown to a user as a message, with no traceback."""
+
+
+class UserError(Exception):
+    """Something the user can put right. The text is one line: what happened, why, and the fix."""

@@ -1,0 +1,70 @@
+"""Find a model's file in the user's folder or on Hugging Face, and check its hash."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from models.catalogue import Model, ModelFile
+from models.errors import UserError
+
+HUB_TIMEOUT = 5.0
+
+
+@dataclass(frozen=True)
+class Folders:
+    own: Path | None
+    """The user's model files. Read before the hub, and never written to."""
+    cache: Path
+    """Downloads and prepared graphs."""
+
+
+def find(model: Model, folders: Folders) -> tuple[ModelFile, Path] | None:
+    """The model's file if it is on this machine already, unchecked."""
+    if folders.own and not folders.own.is_dir():
+        raise UserError(f"The model folder {folders.own} does not exist. Check --models or DOORSIGHT_MODELS.")
+    for file in model.files if folders.own else ():
+        if folders.own and (folders.own / file.name).is_file():
+            return file, folders.own / file.name
+    for file in model.files:
+        if (path := folders.cache / (file.subfolder or "") / file.name).is_file():
+            return file, path
+    return None
+
+
+def fetch(model: Model, folders: Folders) -> tuple[ModelFile, Path]:
+    """The model's file, downloaded if need be, and known to have its pinned hash."""
+    file, path = find(model, folders) or (model.files[0], _download(model.files[0], folders.cache))
+    if sha256(path) != file.sha256:
+        raise UserError(
+            f"{path} is not the published {model.id} model: its SHA-256 should be {file.sha256}. "
+            "Delete the file and get it again."
+        )
+    return file, path
+
+
+def sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def _download(file: ModelFile, cache: Path) -> Path:
+    import huggingface_hub as hub
+
+    assert file.repository, "a model's first file is on the hub, or was found in a folder"
+    url = hub.hf_hub_url(file.repository, file.name, subfolder=file.subfolder, revision=file.revision)
+    try:
+        # The download itself retries for minutes, so first ask once whether the hub answers at all.
+        hub.get_hf_file_metadata(url, timeout=HUB_TIMEOUT)
+        path = hub.hf_hub_download(
+            file.repository, file.name, subfolder=file.subfolder, revision=file.revision, local_dir=cache
+        )
+    except Exception as error:  # the hub passes on the errors of whichever HTTP library it uses
+        raise UserError(
+            f"Cannot download {file.name} from Hugging Face ({file.repository}: {type(error).__name__}). "
+            "Put the file in a folder and name that with --models or DOORSIGHT_MODELS. "
+            "In a checkout, `make demo-offline` runs the demo without the hub."
+        ) from error
+    return Path(path)

@@ -1,0 +1,1 @@
+"""Servers, faces and clips that the tests share."""
