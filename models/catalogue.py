@@ -1,8 +1,7 @@
 """Every model Doorsight knows, pinned by hash."""
 
 from dataclasses import dataclass
-
-from models.errors import UserError
+from pathlib import Path
 
 Point = tuple[float, float]
 
@@ -15,6 +14,8 @@ class ModelFile:
     """On Hugging Face. A file with none is only ever read from a folder."""
     revision: str | None = None
     subfolder: str | None = None
+    path: Path | None = None
+    """Set for a user's own model, which is looked for nowhere else."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,9 +123,3 @@ ARCFACE = EmbedderModel(
 )
 
 EMBEDDERS = {model.id: model for model in (SFACE, AURAFACE, ARCFACE)}
-
-
-def embedder_named(name: str) -> EmbedderModel:
-    if name not in EMBEDDERS:
-        raise UserError(f"There is no embedder called {name!r}. Choose from {', '.join(EMBEDDERS)}.")
-    return EMBEDDERS[name]

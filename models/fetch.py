@@ -22,13 +22,11 @@ def find(model: Model, folders: Folders) -> tuple[ModelFile, Path] | None:
     """The model's file if it is on this machine already, unchecked."""
     if folders.own and not folders.own.is_dir():
         raise UserError(f"The model folder {folders.own} does not exist. Check --models or DOORSIGHT_MODELS.")
-    for file in model.files if folders.own else ():
-        if folders.own and (folders.own / file.name).is_file():
-            return file, folders.own / file.name
-    for file in model.files:
-        if (path := folders.cache / (file.subfolder or "") / file.name).is_file():
-            return file, path
-    return None
+    places = [(file, file.path) for file in model.files if file.path]
+    if folders.own:
+        places += [(file, folders.own / file.name) for file in model.files]
+    places += [(file, folders.cache / (file.subfolder or "") / file.name) for file in model.files]
+    return next(((file, path) for file, path in places if path.is_file()), None)
 
 
 def fetch(model: Model, folders: Folders) -> tuple[ModelFile, Path]:
@@ -36,7 +34,7 @@ def fetch(model: Model, folders: Folders) -> tuple[ModelFile, Path]:
     file, path = find(model, folders) or (model.files[0], _download(model.files[0], folders.cache))
     if sha256(path) != file.sha256:
         raise UserError(
-            f"{path} is not the published {model.id} model: its SHA-256 should be {file.sha256}. "
+            f"{path} is not the pinned {model.id} model: its SHA-256 should be {file.sha256}. "
             "Delete the file and get it again."
         )
     return file, path
@@ -44,9 +42,12 @@ def fetch(model: Model, folders: Folders) -> tuple[ModelFile, Path]:
 
 def sha256(path: Path) -> str:
     digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
+    try:
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                digest.update(block)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}. Check the file and its permissions.") from error
     return digest.hexdigest()
 
 

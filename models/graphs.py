@@ -51,9 +51,10 @@ def _drop_weight_inputs(graph: onnx.GraphProto) -> None:
 def _take_pixels(graph: onnx.GraphProto, model: Model, shape: list[str | int]) -> None:
     steps: list[tuple[str, list[str], dict[str, object]]] = [
         ("Transpose", [], {"perm": [0, 3, 1, 2]}),
-        *([("Gather", [_constant(graph, "bgr", np.array([2, 1, 0]))], {"axis": 1})] if model.rgb else []),
         ("Cast", [], {"to": TensorProto.FLOAT}),
     ]
+    if model.rgb:
+        steps.append(("Gather", [_constant(graph, "bgr", np.array([2, 1, 0]))], {"axis": 1}))
     if (model.mean, model.std) != (0, 1):
         steps.append(("Sub", [_constant(graph, "pixel_mean", np.array(model.mean, "f4"))], {}))
         steps.append(("Div", [_constant(graph, "pixel_std", np.array(model.std, "f4"))], {}))
