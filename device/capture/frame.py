@@ -1,13 +1,33 @@
 """One decoded picture, converted only as far as somebody asks for."""
 
+import threading
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import av
 import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from models.arrays import Array, Image
+
+_LUMA_FIRST = frozenset(
+    ["gray", "nv12", "nv21", *(f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (411, 420, 422, 440, 444))]
+)
+# Before version 17, PyAV converts on one thread and has no option to say so.
+_ONE_THREAD: dict[str, Any] = {"threads": 1} if int(av.__version__.split(".")[0]) >= 17 else {}
+
+
+class Orientation(NamedTuple):
+    """What turns a stored picture upright: first swap the axes, then reverse rows and columns."""
+
+    transpose: bool = False
+    flip_rows: bool = False
+    flip_columns: bool = False
+
+
+UPRIGHT = Orientation()
 
 
 @dataclass(eq=False)
@@ -19,22 +39,47 @@ class Frame:
     time: float
     """Seconds on the stream's clock. It never goes back, and for a camera it stays close to time.monotonic()."""
     picture: av.VideoFrame
+    """As stored, which in a phone's video may be sideways. size, image and luma are upright."""
     arrived: float = 0.0
     """time.monotonic() when the frame reached this process."""
+    orientation: Orientation = UPRIGHT
 
     @property
     def size(self) -> tuple[int, int]:
         """Width and height."""
-        return self.picture.width, self.picture.height
+        width, height = self.picture.width, self.picture.height
+        return (height, width) if self.orientation.transpose else (width, height)
 
     @cached_property
     def image(self) -> Image:
-        return self.picture.to_ndarray(format="bgr24", threads=1)
+        picture = self.picture
+        converter, lock = _converter(picture.format.name, self.size, picture.colorspace, picture.color_range)
+        with lock:
+            image: Image = converter.reformat(picture, format="bgr24", **_ONE_THREAD).to_ndarray()
+        transpose, flip_rows, flip_columns = self.orientation
+        if transpose:
+            image = cv2.transpose(image)
+        if flip_rows or flip_columns:
+            image = cv2.flip(image, -1 if flip_rows and flip_columns else int(flip_columns))
+        return image
 
     @cached_property
     def luma(self) -> Array:
         """(height, width) uint8 brightness. For the usual pixel formats it is a view, and costs nothing."""
-        if self.picture.format.name not in ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "nv12"):
+        if self.picture.format.name not in _LUMA_FIRST:
             return cv2.cvtColor(self.image, cv2.COLOR_BGR2GRAY)
-        plane = self.picture.planes[0]
-        return np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+        luma = plane_view(self.picture, 0)
+        transpose, flip_rows, flip_columns = self.orientation
+        return (luma.T if transpose else luma)[:: -1 if flip_rows else 1, :: -1 if flip_columns else 1]
+
+
+def plane_view(picture: av.VideoFrame, number: int) -> Array:
+    """(height, width) uint8: one 8-bit plane of a picture, without its padding and without a copy."""
+    plane = picture.planes[number]
+    return np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+
+
+@lru_cache(maxsize=16)
+def _converter(*kind_of_picture: object) -> tuple[VideoReformatter, threading.Lock]:
+    """Left to itself, PyAV sets up swscale again for each frame."""
+    return VideoReformatter(), threading.Lock()

@@ -1,0 +1,165 @@
+"""One camera's thread: connects, hands over frames, says what is wrong, and tries again."""
+
+import logging
+import threading
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from device.capture.clock import LiveClock
+from device.capture.connection import CaptureError, Problem
+from device.capture.decoders import check_decoder, connect
+from device.capture.frame import Frame
+from device.capture.source import Source
+from models.errors import UserError
+
+log = logging.getLogger(__name__)
+
+TIMEOUT = 5.0
+"""Seconds of silence after which a camera is offline. Lowering it drops cameras on a slow network."""
+RETRY = 0.5
+"""Seconds before the first new attempt. The wait doubles with each failure, up to 8 times this."""
+
+_RATE_WINDOW = 3.0
+
+
+@dataclass(frozen=True)
+class CameraState:
+    status: Literal["connecting", "online", "offline", "finished"]
+    problem: str | None = None
+    """Why it is offline, in plain words."""
+    fps: float = 0.0
+    """Frames that arrived each second, over the last few."""
+    size: tuple[int, int] | None = None
+    """Width and height of the last frame."""
+
+
+class Camera:
+    """Calls `deliver` with each frame, and `ended` when a run of frames is over, both on its own thread."""
+
+    def __init__(
+        self,
+        id: str,
+        source: Source,
+        deliver: Callable[[Frame], None],
+        ended: Callable[[], None],
+        decoder: str = "auto",
+        *,
+        timeout: float = TIMEOUT,
+        retry: float = RETRY,
+    ) -> None:
+        check_decoder(decoder)
+        self.id = id
+        self.source = source
+        self._deliver = deliver
+        self._ended = ended
+        self._decoder = decoder
+        self._timeout = timeout
+        self._retry = retry
+        self._clock = LiveClock()
+        self._state = CameraState("connecting")
+        self._heard = time.monotonic()
+        self._last_fault = ""
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._run, name=f"camera {id}", daemon=True)
+
+    @property
+    def state(self) -> CameraState:
+        state = self._state
+        # No time-out interrupts a USB driver that hangs, or a stream that goes on without pictures.
+        silent = time.monotonic() - self._heard > 1.5 * self._timeout
+        if silent and state.status == "online" and not self.source.is_file:
+            return replace(state, status="offline", problem=Problem.TIMED_OUT.value, fps=0.0)
+        return state
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Returns at once. The thread ends with the next frame, or when it times out."""
+        self._stopped.set()
+
+    def join(self, timeout: float | None = None) -> None:
+        if self._thread.is_alive():
+            self._thread.join(timeout)
+
+    def _run(self) -> None:
+        wait = self._retry
+        while not self._stopped.is_set():
+            problem = self._attempt()
+            gave_frames = self._state.status == "online"
+            finished = problem is None or self._stopped.is_set() or (self.source.is_file and gave_frames)
+            self._change(CameraState("finished" if finished else "offline", problem, size=self._state.size))
+            if gave_frames:
+                wait = self._retry
+                self._call(self._ended)
+            if finished:
+                return
+            self._stopped.wait(wait)
+            wait = min(2 * wait, 8 * self._retry)
+
+    def _attempt(self) -> str | None:
+        """One connection from start to end, and what went wrong with it."""
+        try:
+            self._watch()
+        except (CaptureError, UserError) as error:
+            return str(error)
+        except Exception as error:
+            self._log_fault(error)
+            return f"an unexpected {type(error).__name__}. The log has the details"
+        return None
+
+    def _watch(self) -> None:
+        self._clock.restart()
+        arrivals: deque[float] = deque(maxlen=1000)
+        with closing(connect(self.source, self._decoder, self._timeout, self._stopped)) as connection:
+            for index, (picture, stamp, orientation) in enumerate(connection):
+                now = self._heard = time.monotonic()
+                frame = Frame(self.id, index, self._clock.time(stamp, now), picture, now, orientation)
+                self._change(CameraState("online", None, _rate(arrivals, now), frame.size))
+                self._call(self._deliver, frame)
+
+    def _call(self, callback: Callable[..., None], *arguments: Frame) -> None:
+        try:
+            callback(*arguments)
+        except Exception as error:
+            self._log_fault(error)
+
+    def _change(self, state: CameraState) -> None:
+        before, self._state = self._state, state
+        if (state.status, state.problem) == (before.status, before.problem):
+            return
+        if state.problem:
+            log.warning("Camera %s (%s) is %s: %s", self.id, self.source.shown, state.status, state.problem)
+        else:
+            log.info("Camera %s (%s) is %s", self.id, self.source.shown, state.status)
+
+    def _log_fault(self, error: Exception) -> None:
+        if (fault := type(error).__name__) != self._last_fault:
+            self._last_fault = fault
+            log.error("Camera %s: %s", self.id, self.source.scrub("".join(traceback.format_exception(error))))
+
+
+def first_frame(source: Source, decoder: str = "auto", *, timeout: float = TIMEOUT) -> Frame:
+    """Connect once, to test a camera."""
+    check_decoder(decoder)
+    try:
+        with closing(connect(source, decoder, timeout, threading.Event())) as connection:
+            picture, _, orientation = next(connection)
+    except CaptureError as error:
+        raise UserError(f"No picture from {source.shown}: {error}.") from None
+    now = time.monotonic()
+    return Frame("test", 0, now, picture, now, orientation)
+
+
+def _rate(arrivals: deque[float], now: float) -> float:
+    """Note one more arrival, and give the recent number a second."""
+    arrivals.append(now)
+    while len(arrivals) > 2 and arrivals[0] < now - _RATE_WINDOW:
+        arrivals.popleft()
+    # The first frames come in a burst, which would read as thousands a second.
+    return (len(arrivals) - 1) / max(now - arrivals[0], 0.5)

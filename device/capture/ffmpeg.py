@@ -1,0 +1,111 @@
+"""Reads live cameras through PyAV, and holds the decoding steps that files share."""
+
+import errno
+import threading
+import time
+from contextlib import suppress
+
+import av
+from av.container import InputContainer
+
+from device.capture.connection import KEYFRAME_PATIENCE, MAX_PIXELS, CaptureError, Connection, Decoded, Problem
+from device.capture.source import Source
+
+DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
+
+# Not `fflags=nobuffer`: it throws away the packets read while probing, and with them the first keyframe.
+_QUICK_START = {"probesize": "32", "analyzeduration": "1", "fpsprobesize": "0"}
+_RTSP = {"protocol_whitelist": "rtsp,rtsps,rtp,tcp,tls", "rtsp_transport": "tcp", "allowed_media_types": "video"}
+_HTTP = {"protocol_whitelist": "http,https,tcp,tls", "format_whitelist": "mpjpeg,mjpeg"}
+# Most webcams reach a useful size and rate only as MJPEG. The driver picks the nearest size that it has.
+_USB_MODES = ({"input_format": "mjpeg", "video_size": "1920x1080"}, {})
+
+_PROBLEMS: dict[type[Exception], Problem] = {
+    ConnectionRefusedError: Problem.REFUSED,
+    ConnectionError: Problem.CLOSED,
+    EOFError: Problem.CLOSED,
+    TimeoutError: Problem.TIMED_OUT,
+    av.error.ExitError: Problem.TIMED_OUT,
+    av.error.HTTPUnauthorizedError: Problem.PASSWORD,
+    av.error.HTTPForbiddenError: Problem.PASSWORD,
+    av.error.HTTPClientError: Problem.PATH,
+    av.error.HTTPServerError: Problem.SERVER,
+    ValueError: Problem.NOT_VIDEO,
+}
+_DEVICE_PROBLEMS: dict[int | None, Problem] = {
+    errno.ENOENT: Problem.UNPLUGGED,
+    errno.ENODEV: Problem.UNPLUGGED,
+    errno.EBUSY: Problem.BUSY,
+    errno.EACCES: Problem.FORBIDDEN,
+}
+
+
+def connect(source: Source, timeout: float, stopped: threading.Event) -> Connection:
+    heard = time.monotonic()
+    try:
+        with _open(source, timeout) as container:
+            if (stream := video_stream(container)) is None:
+                raise CaptureError(Problem.NOT_VIDEO)
+            heard = decoded = time.monotonic()
+            for packet in container.demux(stream):
+                if stopped.is_set():
+                    return
+                for picture in decode(stream, packet):
+                    # MJPEG over HTTP has no timestamps, and FFmpeg makes some up at 25 a second.
+                    yield Decoded(picture, None if source.kind == "http" else seconds(picture.pts, stream))
+                    decoded = time.monotonic()
+                if packet.size:
+                    heard = time.monotonic()
+                if heard - decoded > KEYFRAME_PATIENCE * timeout:
+                    raise CaptureError(Problem.NOT_VIDEO)
+        problem: Problem | str = Problem.CLOSED
+    except av.FFmpegError as error:
+        problem = _explain(error, source)
+    # FFmpeg reports a time-out as whatever it was doing when interrupted. Its errors quote the URL, so none is chained.
+    raise CaptureError(Problem.TIMED_OUT if time.monotonic() - heard >= timeout else problem)
+
+
+def video_stream(container: InputContainer) -> av.VideoStream | None:
+    """The first stream of moving pictures, set up to decode on the caller's thread."""
+    for stream in container.streams.video:
+        if stream.codec_context and not stream.disposition & av.stream.Disposition.attached_pic:
+            stream.codec_context.thread_count = 1
+            stream.codec_context.options = dict(DECODER_OPTIONS)
+            return stream
+    return None
+
+
+def decode(stream: av.VideoStream, packet: "av.Packet[av.VideoStream] | None") -> list[av.VideoFrame]:
+    """The pictures that a packet completes; none if it is damaged. None drains the decoder."""
+    try:
+        return stream.decode(packet)
+    except av.FFmpegError:
+        return []
+
+
+def seconds(ticks: int | None, stream: av.VideoStream) -> float | None:
+    base = stream.time_base
+    return None if ticks is None or not base else ticks * base.numerator / base.denominator
+
+
+def _open(source: Source, timeout: float) -> InputContainer:
+    def attempt(format: str | None, options: dict[str, str]) -> InputContainer:
+        options = _QUICK_START | DECODER_OPTIONS | options
+        return av.open(source.address, "r", format, options, timeout=timeout, metadata_errors="replace")
+
+    if source.kind == "rtsp":
+        return attempt("rtsp", _RTSP)
+    if source.kind == "http":
+        return attempt(None, _HTTP)
+    with suppress(av.FFmpegError):
+        return attempt("v4l2", _USB_MODES[0])
+    return attempt("v4l2", _USB_MODES[1])
+
+
+def _explain(error: av.FFmpegError, source: Source) -> Problem | str:
+    if source.kind == "usb":
+        return _DEVICE_PROBLEMS.get(error.errno, Problem.NOT_VIDEO)
+    if error.errno in (errno.EIO, errno.EHOSTUNREACH, errno.ENETUNREACH):
+        return Problem.UNREACHABLE
+    known = (problem for kind, problem in _PROBLEMS.items() if isinstance(error, kind))
+    return next(known, f"FFmpeg reports: {error.strerror}. Check the camera's URL")

@@ -1,0 +1,110 @@
+"""Every frame of one video file, in display order."""
+
+import math
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+
+import av
+
+from device.capture.clock import FileClock
+from device.capture.connection import MAX_PIXELS
+from device.capture.ffmpeg import DECODER_OPTIONS, decode, seconds, video_stream
+from device.capture.frame import UPRIGHT, Frame, Orientation
+from device.capture.source import existing_file
+from models.errors import UserError
+
+_USUAL_RATE = 25.0
+_MOST_PACKETS_BEFORE_A_PICTURE = 2000
+_LONGEST_BROADCAST_GAP = 10.0
+# FFmpeg would draw a text file as a film, and follow a playlist to other files.
+_NOT_VIDEO = frozenset(["tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash"])
+
+
+class Video:
+    """Can be iterated once."""
+
+    duration: float | None
+    """Seconds, if the file says."""
+    rate: float
+    """Frames a second, on average."""
+
+    def __init__(self, path: str | Path) -> None:
+        self._path = existing_file(path)
+        options = {"protocol_whitelist": "file", **DECODER_OPTIONS}
+        try:
+            self._container = av.open(str(self._path), options=options, metadata_errors="replace")
+        except av.FFmpegError as error:
+            if isinstance(error, PermissionError):
+                raise self._refusal("permission denied", "Make it readable by this user") from None
+            raise self._refusal("it is not a video, or it is damaged") from None
+        try:
+            self._start()
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> "Video":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Iterator[Frame]:
+        return self._frames
+
+    def close(self) -> None:
+        self._frames: Iterator[Frame] = iter(())
+        self._container.close()
+
+    def _start(self) -> None:
+        stream = video_stream(self._container)
+        if stream is None or self._container.format.name in _NOT_VIDEO:
+            raise self._refusal("it holds no video")
+        if stream.width * stream.height > MAX_PIXELS:
+            size = f"{stream.width}×{stream.height}"
+            raise self._refusal(f"its pictures are {size}, past the limit of 8K (8192×4352)", "Scale it down")
+        self.rate = float(stream.average_rate or stream.guessed_rate or _USUAL_RATE)
+        self.duration = seconds(stream.duration, stream) or (self._container.duration or 0) / av.time_base or None
+        frames = self._read(stream)
+        if (first := next(frames, None)) is None:
+            raise self._refusal("no picture in it can be decoded, being damaged or past the limit of 8K")
+        self._frames = chain([first], frames)
+
+    def _read(self, stream: av.VideoStream) -> Iterator[Frame]:
+        may_jump = self._container.format.flags & av.format.Flags.ts_discont.value
+        clock = FileClock(self.rate, _LONGEST_BROADCAST_GAP if may_jump else math.inf)
+        orientation = UPRIGHT
+        # AVI stores no display times, and those that FFmpeg guesses are out of order around B-frames.
+        in_decoding_order = self._container.format.name == "avi"
+        for index, picture in enumerate(self._pictures(stream)):
+            if index == 0:
+                orientation = _orientation(picture)
+            stamp = seconds(picture.dts if in_decoding_order else picture.pts, stream)
+            yield Frame("file", index, clock.time(stamp), picture, orientation=orientation)
+
+    def _pictures(self, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+        started = False
+        # av 14 to 18 raise IndexError when a damaged file seems to gain a stream.
+        with suppress(av.FFmpegError, IndexError):
+            for count, packet in enumerate(self._container.demux(stream)):
+                if not started and count > _MOST_PACKETS_BEFORE_A_PICTURE:
+                    return
+                for picture in decode(stream, packet) if packet.size else ():
+                    started = True
+                    yield picture
+        yield from decode(stream, None)
+
+    def _refusal(self, why: str, fix: str = "Give a file that plays, such as H.264 in MP4") -> UserError:
+        return UserError(f"Cannot read {self._path}: {why}. {fix}.")
+
+
+def _orientation(picture: av.VideoFrame) -> Orientation:
+    """From the display matrix, which sends (x, y) to (ax + cy, bx + dy)."""
+    for data in picture.side_data:
+        if data.type.name == "DISPLAYMATRIX":
+            a, b, _, c, d = struct.unpack_from("5i", bytes(data))
+            return Orientation(True, b < 0, c < 0) if abs(b) > abs(a) else Orientation(False, d < 0, a < 0)
+    return UPRIGHT
