@@ -18,7 +18,7 @@ _QUICK_START = {"probesize": "32", "analyzeduration": "1", "fpsprobesize": "0"}
 _RTSP = {"protocol_whitelist": "rtsp,rtsps,rtp,tcp,tls", "rtsp_transport": "tcp", "allowed_media_types": "video"}
 _HTTP = {"protocol_whitelist": "http,https,tcp,tls", "format_whitelist": "mpjpeg,mjpeg"}
 # Most webcams reach a useful size and rate only as MJPEG. The driver picks the nearest size that it has.
-_USB_MODES = ({"input_format": "mjpeg", "video_size": "1920x1080"}, {})
+_USB_MJPEG = {"input_format": "mjpeg", "video_size": "1920x1080"}
 
 _PROBLEMS: dict[type[Exception], Problem] = {
     ConnectionRefusedError: Problem.REFUSED,
@@ -98,8 +98,8 @@ def _open(source: Source, timeout: float) -> InputContainer:
     if source.kind == "http":
         return attempt(None, _HTTP)
     with suppress(av.FFmpegError):
-        return attempt("v4l2", _USB_MODES[0])
-    return attempt("v4l2", _USB_MODES[1])
+        return attempt("v4l2", _USB_MJPEG)
+    return attempt("v4l2", {})
 
 
 def _explain(error: av.FFmpegError, source: Source) -> Problem | str:

@@ -93,7 +93,7 @@ def connect(source: Source, timeout: float, stopped: threading.Event) -> Connect
                 heard = decoded = time.monotonic()
             # Popping also discards the other messages, which would pile up.
             if message := bus.pop_filtered(gst.MessageType.ERROR):
-                raise CaptureError(_explain(*message.parse_error(), source))
+                raise CaptureError(_explain(message, source))
             if not sample and sink.get_property("eos"):
                 raise CaptureError(Problem.CLOSED)
             if time.monotonic() - heard > timeout:
@@ -154,7 +154,8 @@ def _decoded(sample: Any) -> Decoded:
     return Decoded(picture, None if buffer.pts == gst.CLOCK_TIME_NONE else buffer.pts / gst.SECOND)
 
 
-def _explain(error: Any, details: str | None, source: Source) -> Problem | str:
+def _explain(message: Any, source: Source) -> Problem | str:
+    error, details = message.parse_error()
     text = source.scrub(f"{error.message} {details}".replace(source.url.without_login if source.url else "\0", ""))
     fallback: Problem | str = f"GStreamer reports: {source.scrub(error.message).rstrip('.')}"
     if error.domain == "gst-stream-error-quark":

@@ -74,7 +74,7 @@ class Video:
         self._frames = chain([first], frames)
 
     def _read(self, stream: av.VideoStream) -> Iterator[Frame]:
-        may_jump = self._container.format.flags & av.format.Flags.ts_discont.value
+        may_jump = self._container.format.name in ("mpegts", "mpeg")
         clock = FileClock(self.rate, _LONGEST_BROADCAST_GAP if may_jump else math.inf)
         orientation = UPRIGHT
         # AVI stores no display times, and those that FFmpeg guesses are out of order around B-frames.
@@ -103,8 +103,8 @@ class Video:
 
 def _orientation(picture: av.VideoFrame) -> Orientation:
     """From the display matrix, which sends (x, y) to (ax + cy, bx + dy)."""
-    for data in picture.side_data:
-        if data.type.name == "DISPLAYMATRIX":
-            a, b, _, c, d = struct.unpack_from("5i", bytes(data))
-            return Orientation(True, b < 0, c < 0) if abs(b) > abs(a) else Orientation(False, d < 0, a < 0)
-    return UPRIGHT
+    matrix = picture.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return UPRIGHT
+    a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
+    return Orientation(True, b < 0, c < 0) if abs(b) > abs(a) else Orientation(False, d < 0, a < 0)
