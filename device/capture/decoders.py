@@ -37,7 +37,10 @@ def connect(source: Source, decoder: str, timeout: float, stopped: threading.Eve
 def _reader(source: Source, decoder: str) -> Callable[[Source, float, threading.Event], Connection]:
     if source.is_file:
         return _play
-    if source.kind == "csi" or decoder == "gstreamer" or (decoder == "auto" and gstreamer.has_jetson_decoder()):
+    if source.kind == "csi" or decoder == "gstreamer":
+        return gstreamer.connect
+    # MJPEG over HTTP is decoded in software either way, and FFmpeg copes with more passwords.
+    if decoder == "auto" and source.kind != "http" and gstreamer.has_jetson_decoder():
         return gstreamer.connect
     return ffmpeg.connect
 

@@ -13,8 +13,12 @@ from device.capture.source import Source
 
 DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
 
+# Past 1080p one core may fall behind the camera. Each further thread delays the pictures by one frame.
+_ONE_CORE_PIXELS = 1920 * 1200
 # Not `fflags=nobuffer`: it throws away the packets read while probing, and with them the first keyframe.
 _QUICK_START = {"probesize": "32", "analyzeduration": "1", "fpsprobesize": "0"}
+# Cameras sign their own certificates, and their video is not to leave the site through a proxy.
+_NETWORK = {"tls_verify": "0", "http_proxy": ""}
 _RTSP = {"protocol_whitelist": "rtsp,rtsps,rtp,tcp,tls", "rtsp_transport": "tcp", "allowed_media_types": "video"}
 _HTTP = {"protocol_whitelist": "http,https,tcp,tls", "format_whitelist": "mpjpeg,mjpeg"}
 # Most webcams reach a useful size and rate only as MJPEG. The driver picks the nearest size that it has.
@@ -41,11 +45,14 @@ _DEVICE_PROBLEMS: dict[int | None, Problem] = {
 
 
 def connect(source: Source, timeout: float, stopped: threading.Event) -> Connection:
-    heard = time.monotonic()
+    heard, opened = time.monotonic(), False
     try:
         with _open(source, timeout) as container:
+            opened = True
             if (stream := video_stream(container)) is None:
                 raise CaptureError(Problem.NOT_VIDEO)
+            if stream.width * stream.height > _ONE_CORE_PIXELS:
+                stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", 3
             heard = decoded = time.monotonic()
             for packet in container.demux(stream):
                 if stopped.is_set():
@@ -60,7 +67,7 @@ def connect(source: Source, timeout: float, stopped: threading.Event) -> Connect
                     raise CaptureError(Problem.NOT_VIDEO)
         problem: Problem | str = Problem.CLOSED
     except av.FFmpegError as error:
-        problem = _explain(error, source)
+        problem = Problem.CLOSED if opened and source.url else _explain(error, source)
     # FFmpeg reports a time-out as whatever it was doing when interrupted. Its errors quote the URL, so none is chained.
     raise CaptureError(Problem.TIMED_OUT if time.monotonic() - heard >= timeout else problem)
 
@@ -94,9 +101,9 @@ def _open(source: Source, timeout: float) -> InputContainer:
         return av.open(source.address, "r", format, options, timeout=timeout, metadata_errors="replace")
 
     if source.kind == "rtsp":
-        return attempt("rtsp", _RTSP)
+        return attempt("rtsp", _NETWORK | _RTSP)
     if source.kind == "http":
-        return attempt(None, _HTTP)
+        return attempt(None, _NETWORK | _HTTP)
     with suppress(av.FFmpegError):
         return attempt("v4l2", _USB_MJPEG)
     return attempt("v4l2", {})

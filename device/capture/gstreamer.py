@@ -12,6 +12,7 @@ import numpy as np
 
 from device.capture.connection import KEYFRAME_PATIENCE, MAX_PIXELS, CaptureError, Connection, Decoded, Problem
 from device.capture.frame import plane_view
+from device.capture.gstreamer_errors import explain
 from device.capture.source import Source
 from models.errors import UserError
 
@@ -26,23 +27,6 @@ _POLL = 0.1
 # GStreamer's colour matrices and ranges, as FFmpeg numbers them.
 _MATRICES = {"bt709": 1, "fcc": 4, "bt601": 6, "smpte240m": 7, "bt2020": 9}
 _RANGES = {"16-235": 1, "0-255": 2}
-# Its error codes do not tell these apart, so the first phrase found in the message decides.
-_PROBLEMS = {
-    "unauthorized": Problem.PASSWORD,
-    "forbidden": Problem.PASSWORD,
-    "authentication": Problem.PASSWORD,
-    "not found": Problem.PATH,
-    "timeout": Problem.TIMED_OUT,
-    "timed out": Problem.TIMED_OUT,
-    "resolve": Problem.UNREACHABLE,
-    "failed to connect": Problem.REFUSED,
-    "refused": Problem.REFUSED,
-    "cannot identify device": Problem.UNPLUGGED,
-    "permission denied": Problem.FORBIDDEN,
-    "busy": Problem.BUSY,
-    "end-of-file": Problem.CLOSED,
-    "could not receive": Problem.CLOSED,
-}
 
 
 @cache
@@ -93,7 +77,7 @@ def connect(source: Source, timeout: float, stopped: threading.Event) -> Connect
                 heard = decoded = time.monotonic()
             # Popping also discards the other messages, which would pile up.
             if message := bus.pop_filtered(gst.MessageType.ERROR):
-                raise CaptureError(_explain(message, source))
+                raise CaptureError(explain(*message.parse_error(), source=source, timeout=timeout))
             if not sample and sink.get_property("eos"):
                 raise CaptureError(Problem.CLOSED)
             if time.monotonic() - heard > timeout:
@@ -152,12 +136,3 @@ def _decoded(sample: Any) -> Decoded:
         plane = plane_view(picture, number)
         plane[:] = np.ndarray(plane.shape, np.uint8, data, layout.offset[number], (layout.stride[number], 1))
     return Decoded(picture, None if buffer.pts == gst.CLOCK_TIME_NONE else buffer.pts / gst.SECOND)
-
-
-def _explain(message: Any, source: Source) -> Problem | str:
-    error, details = message.parse_error()
-    text = source.scrub(f"{error.message} {details}".replace(source.url.without_login if source.url else "\0", ""))
-    fallback: Problem | str = f"GStreamer reports: {source.scrub(error.message).rstrip('.')}"
-    if error.domain == "gst-stream-error-quark":
-        fallback = Problem.NOT_VIDEO
-    return next((problem for phrase, problem in _PROBLEMS.items() if phrase in text.lower()), fallback)

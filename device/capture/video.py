@@ -66,8 +66,9 @@ class Video:
         if stream.width * stream.height > MAX_PIXELS:
             size = f"{stream.width}×{stream.height}"
             raise self._refusal(f"its pictures are {size}, past the limit of 8K (8192×4352)", "Scale it down")
-        self.rate = float(stream.average_rate or stream.guessed_rate or _USUAL_RATE)
         self.duration = seconds(stream.duration, stream) or (self._container.duration or 0) / av.time_base or None
+        # A raw stream has no duration, and its "average" is always 25.
+        self.rate = float((self.duration and stream.average_rate) or stream.guessed_rate or _USUAL_RATE)
         frames = self._read(stream)
         if (first := next(frames, None)) is None:
             raise self._refusal("no picture in it can be decoded, being damaged or past the limit of 8K")
