@@ -3,3 +3,8 @@
 
 class UserError(Exception):
     """Something the user can put right. The text is one line: what happened, why, and the fix."""
+
+
+def one_line(cause: object) -> str:
+    """A library's message, cut down to fit inside one of ours."""
+    return " ".join(str(cause).split())[:240].rstrip(".")

@@ -1,0 +1,12 @@
+"""The process that `Source.write` starts: a pickled job on standard input, and any failure on standard output."""
+
+import pickle
+import sys
+
+from models.graphs.forms import write_graph
+
+try:
+    write_graph(*pickle.load(sys.stdin.buffer))
+except Exception as error:  # onnx, protobuf and ONNX Runtime share no base class
+    print(error)
+    sys.exit(error.errno if isinstance(error, OSError) and error.errno else 1)
