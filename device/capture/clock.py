@@ -12,7 +12,7 @@ class FileClock:
     """Seconds from the first frame."""
 
     def __init__(self, rate: float, longest_gap: float = math.inf) -> None:
-        self._step = 1 / rate
+        self._step = max(1 / rate, _TICK)
         self._longest_gap = longest_gap
         self._offset: float | None = None
         self._last = -self._step

@@ -8,6 +8,7 @@ from contextlib import suppress
 import av
 from av.container import InputContainer
 
+from device.capture.compat import is_cover_art, open_input
 from device.capture.connection import KEYFRAME_PATIENCE, MAX_PIXELS, CaptureError, Connection, Decoded, Problem
 from device.capture.source import Source
 
@@ -51,12 +52,14 @@ def connect(source: Source, timeout: float, stopped: threading.Event) -> Connect
             opened = True
             if (stream := video_stream(container)) is None:
                 raise CaptureError(Problem.NOT_VIDEO)
-            if stream.width * stream.height > _ONE_CORE_PIXELS:
+            if stream.codec_context.width * stream.codec_context.height > _ONE_CORE_PIXELS:
                 stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", 3
             heard = decoded = time.monotonic()
             for packet in container.demux(stream):
                 if stopped.is_set():
                     return
+                if time.monotonic() - heard >= timeout:
+                    break  # On a time-out FFmpeg first hands over what it has buffered, and would then wait again.
                 for picture in decode(stream, packet):
                     # MJPEG over HTTP has no timestamps, and FFmpeg makes some up at 25 a second.
                     yield Decoded(picture, None if source.kind == "http" else seconds(picture.pts, stream))
@@ -75,7 +78,7 @@ def connect(source: Source, timeout: float, stopped: threading.Event) -> Connect
 def video_stream(container: InputContainer) -> av.VideoStream | None:
     """The first stream of moving pictures, set up to decode on the caller's thread."""
     for stream in container.streams.video:
-        if stream.codec_context and not stream.disposition & av.stream.Disposition.attached_pic:
+        if stream.codec_context and not is_cover_art(stream):
             stream.codec_context.thread_count = 1
             stream.codec_context.options = dict(DECODER_OPTIONS)
             return stream
@@ -97,8 +100,7 @@ def seconds(ticks: int | None, stream: av.VideoStream) -> float | None:
 
 def _open(source: Source, timeout: float) -> InputContainer:
     def attempt(format: str | None, options: dict[str, str]) -> InputContainer:
-        options = _QUICK_START | DECODER_OPTIONS | options
-        return av.open(source.address, "r", format, options, timeout=timeout, metadata_errors="replace")
+        return open_input(source.address, format, _QUICK_START | DECODER_OPTIONS | options, timeout)
 
     if source.kind == "rtsp":
         return attempt("rtsp", _NETWORK | _RTSP)

@@ -1,22 +1,20 @@
 """One decoded picture, converted only as far as somebody asks for."""
 
-import threading
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import av
 import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from device.capture.compat import conversion_options
 from models.arrays import Array, Image
 
 _LUMA_FIRST = frozenset(
     ["gray", "nv12", "nv21", *(f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (411, 420, 422, 440, 444))]
 )
-# Before version 17, PyAV converts on one thread and has no option to say so.
-_ONE_THREAD: dict[str, Any] = {"threads": 1} if int(av.__version__.split(".")[0]) >= 17 else {}
 
 
 class Orientation(NamedTuple):
@@ -52,10 +50,10 @@ class Frame:
 
     @cached_property
     def image(self) -> Image:
-        picture = self.picture
-        converter, lock = _converter(picture.format.name, self.size, picture.colorspace, picture.color_range)
-        with lock:
-            image: Image = converter.reformat(picture, format="bgr24", **_ONE_THREAD).to_ndarray()
+        _keep_freed_images()
+        # The picture's own reformatter would be shared between threads. A new one costs under 0.05 ms.
+        converted = VideoReformatter().reformat(self.picture, format="bgr24", **conversion_options(self.picture))
+        image: Image = converted.to_ndarray()
         transpose, flip_rows, flip_columns = self.orientation
         if transpose:
             image = cv2.transpose(image)
@@ -79,7 +77,10 @@ def plane_view(picture: av.VideoFrame, number: int) -> Array:
     return np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
 
 
-@lru_cache(maxsize=16)
-def _converter(*kind_of_picture: object) -> tuple[VideoReformatter, threading.Lock]:
-    """Left to itself, PyAV sets up swscale again for each frame."""
-    return VideoReformatter(), threading.Lock()
+@cache
+def _keep_freed_images() -> None:
+    """Make glibc reuse an image's memory. Faulting in fresh pages takes twice as long as the conversion itself.
+
+    It keeps freed blocks up to the size of the largest that it has seen freed: see M_MMAP_THRESHOLD in mallopt(3).
+    """
+    np.empty(16 << 20, np.uint8)

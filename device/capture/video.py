@@ -3,13 +3,13 @@
 import math
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
 import av
 
 from device.capture.clock import FileClock
+from device.capture.compat import open_input
 from device.capture.connection import MAX_PIXELS
 from device.capture.ffmpeg import DECODER_OPTIONS, decode, seconds, video_stream
 from device.capture.frame import UPRIGHT, Frame, Orientation
@@ -18,6 +18,7 @@ from models.errors import UserError
 
 _USUAL_RATE = 25.0
 _MOST_PACKETS_BEFORE_A_PICTURE = 2000
+_MOST_FAILED_READS_IN_A_ROW = 100
 _LONGEST_BROADCAST_GAP = 10.0
 # FFmpeg would draw a text file as a film, and follow a playlist to other files.
 _NOT_VIDEO = frozenset(["tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash"])
@@ -35,7 +36,7 @@ class Video:
         self._path = existing_file(path)
         options = {"protocol_whitelist": "file", **DECODER_OPTIONS}
         try:
-            self._container = av.open(str(self._path), options=options, metadata_errors="replace")
+            self._container = open_input(str(self._path), None, options)
         except av.FFmpegError as error:
             if isinstance(error, PermissionError):
                 raise self._refusal("permission denied", "Make it readable by this user") from None
@@ -63,9 +64,9 @@ class Video:
         stream = video_stream(self._container)
         if stream is None or self._container.format.name in _NOT_VIDEO:
             raise self._refusal("it holds no video")
-        if stream.width * stream.height > MAX_PIXELS:
-            size = f"{stream.width}×{stream.height}"
-            raise self._refusal(f"its pictures are {size}, past the limit of 8K (8192×4352)", "Scale it down")
+        width, height = stream.codec_context.width, stream.codec_context.height
+        if width * height > MAX_PIXELS:
+            raise self._refusal(f"its pictures are {width}×{height}, past the limit of 8K (8192×4352)", "Scale it down")
         self.duration = seconds(stream.duration, stream) or (self._container.duration or 0) / av.time_base or None
         # A raw stream has no duration, and its "average" is always 25.
         self.rate = float((self.duration and stream.average_rate) or stream.guessed_rate or _USUAL_RATE)
@@ -88,15 +89,25 @@ class Video:
 
     def _pictures(self, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
         started = False
-        # av 14 to 18 raise IndexError when a damaged file seems to gain a stream.
-        with suppress(av.FFmpegError, IndexError):
-            for count, packet in enumerate(self._container.demux(stream)):
-                if not started and count > _MOST_PACKETS_BEFORE_A_PICTURE:
-                    return
-                for picture in decode(stream, packet) if packet.size else ():
-                    started = True
-                    yield picture
+        for count, packet in enumerate(self._packets(stream)):
+            if not started and count > _MOST_PACKETS_BEFORE_A_PICTURE:
+                return
+            for picture in decode(stream, packet):
+                started = True
+                yield picture
         yield from decode(stream, None)
+
+    def _packets(self, stream: av.VideoStream) -> "Iterator[av.Packet[av.VideoStream]]":
+        failures = 0
+        while failures < _MOST_FAILED_READS_IN_A_ROW:
+            try:
+                for packet in self._container.demux(stream):
+                    if packet.size:
+                        failures = 0
+                        yield packet
+                return
+            except (av.FFmpegError, IndexError):  # IndexError is PyAV's when a damaged file seems to gain a stream
+                failures += 1
 
     def _refusal(self, why: str, fix: str = "Give a file that plays, such as H.264 in MP4") -> UserError:
         return UserError(f"Cannot read {self._path}: {why}. {fix}.")

@@ -34,9 +34,9 @@ def write_clip(path, count=12, *, codec="libx264", pixels="yuv420p", size=(128, 
     quiet = {"x265-params": "log-level=none:pools=none"} if codec == "libx265" else {}
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, RATE, options={"g": "10", **quiet, **(options or {})})
-        stream.width, stream.height, stream.pix_fmt = *size, pixels
-        stream.codec_context.thread_count = 1
-        base = stream.codec_context.time_base = Fraction(1, RATE)
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt, encoder.thread_count = *size, pixels, 1
+        base = encoder.time_base = Fraction(1, RATE)
         for number, time in enumerate(times):
             picture = av.VideoFrame.from_ndarray(drawing(number, size), "bgr24")
             picture.pts, picture.time_base = round(time / base), base

@@ -13,7 +13,7 @@ SYSTEM_PACKAGES = "/usr/lib/python3/dist-packages"
 @pytest.fixture(scope="session")
 def clip(tmp_path_factory):
     """Ten seconds, which is longer than any test watches for."""
-    return write_clip(tmp_path_factory.mktemp("clips") / "long.mp4", 200)
+    return write_clip(tmp_path_factory.mktemp("clips") / "long.mp4", 200, options={"slices": "2"})
 
 
 @pytest.fixture(scope="session")

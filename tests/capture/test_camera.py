@@ -64,8 +64,9 @@ def test_a_camera_that_never_answers_times_out(clip, serve, decoder):
             look(server.url, decoder, timeout=0.3)
 
 
-def test_h265_over_rtsp(tmp_path, decoder):
-    with RtspServer(write_clip(tmp_path / "a.mp4", 40, codec="libx265")) as server:
+@pytest.mark.parametrize("codec", ["libx265", "mpeg4"])
+def test_rtsp_from_files_in_other_codecs(tmp_path, decoder, codec):
+    with RtspServer(write_clip(tmp_path / "a.mp4", 40, codec=codec)) as server:
         assert number_of(look(server.url, decoder)) == 0
 
 

@@ -65,6 +65,12 @@ def test_colour_follows_the_matrix_and_range(matrix, full_range, yuv):
     assert np.shares_memory(frame.luma, plane_view(picture, 0))
 
 
+def test_metadata_need_not_be_utf_8(tmp_path):
+    path = write_clip(tmp_path / "a.mp4")
+    path.write_bytes(path.read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    assert len(read(path)) == 12
+
+
 def test_variable_frame_rate(tmp_path):
     frames = read(write_clip(tmp_path / "a.mkv", times=[3, 3.05, 3.5, 30, 30.1]))
     assert [frame.time for frame in frames] == pytest.approx([0, 0.05, 0.5, 27, 27.1])

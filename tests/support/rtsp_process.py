@@ -13,9 +13,10 @@ gi.require_version("GstRtsp", "1.0")
 gi.require_version("GstRtspServer", "1.0")
 from gi.repository import GLib, Gst, GstRtsp, GstRtspServer  # noqa: E402
 
+# The parser repeats the parameter sets. The payloader would do so before each slice, and split keyframes in two.
 PAYLOADERS = {
-    "h264": "parsebin ! h264parse ! rtph264pay config-interval=-1",
-    "hevc": "parsebin ! h265parse ! rtph265pay config-interval=-1",
+    "h264": "parsebin ! h264parse config-interval=-1 ! video/x-h264,stream-format=byte-stream,alignment=au ! rtph264pay",
+    "hevc": "parsebin ! h265parse config-interval=-1 ! video/x-h265,stream-format=byte-stream,alignment=au ! rtph265pay",
 }
 RE_ENCODE = "decodebin ! videoconvert ! video/x-raw,format=I420 ! x264enc tune=zerolatency ! rtph264pay"
 
