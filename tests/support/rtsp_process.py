@@ -13,10 +13,11 @@ gi.require_version("GstRtsp", "1.0")
 gi.require_version("GstRtspServer", "1.0")
 from gi.repository import GLib, Gst, GstRtsp, GstRtspServer  # noqa: E402
 
+WHOLE_FRAMES = "stream-format=byte-stream,alignment=au"
 # The parser repeats the parameter sets. The payloader would do so before each slice, and split keyframes in two.
 PAYLOADERS = {
-    "h264": "parsebin ! h264parse config-interval=-1 ! video/x-h264,stream-format=byte-stream,alignment=au ! rtph264pay",
-    "hevc": "parsebin ! h265parse config-interval=-1 ! video/x-h265,stream-format=byte-stream,alignment=au ! rtph265pay",
+    "h264": f"parsebin ! h264parse config-interval=-1 ! video/x-h264,{WHOLE_FRAMES} ! rtph264pay",
+    "hevc": f"parsebin ! h265parse config-interval=-1 ! video/x-h265,{WHOLE_FRAMES} ! rtph265pay",
 }
 RE_ENCODE = "decodebin ! videoconvert ! video/x-raw,format=I420 ! x264enc tune=zerolatency ! rtph264pay"
 
