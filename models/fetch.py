@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from models.catalogue import Model, ModelFile
-from models.errors import UserError
+from models.errors import DownloadFailure, UserError
 
 HUB_TIMEOUT = 5.0
 
@@ -25,19 +25,24 @@ def find(model: Model, folders: Folders) -> tuple[ModelFile, Path] | None:
     places = [(file, file.path) for file in model.files if file.path]
     if folders.own:
         places += [(file, folders.own / file.name) for file in model.files]
-    places += [(file, folders.cache / (file.subfolder or "") / file.name) for file in model.files]
+    places += [(file, _downloaded(file, folders)) for file in model.files]
     return next(((file, path) for file, path in places if path.is_file()), None)
 
 
 def fetch(model: Model, folders: Folders) -> tuple[ModelFile, Path]:
     """The model's file, downloaded if need be, and known to have its pinned hash."""
     file, path = find(model, folders) or (model.files[0], _download(model.files[0], folders.cache))
-    if sha256(path) != file.sha256:
-        raise UserError(
-            f"{path} is not the pinned {model.id} model: its SHA-256 should be {file.sha256}. "
-            "Delete the file and get it again."
-        )
-    return file, path
+    if sha256(path) == file.sha256:
+        return file, path
+    fix = "Replace the file."
+    if path == _downloaded(file, folders) and not file.path and path.parent != folders.own:
+        path.unlink(missing_ok=True)
+        fix = "It has been deleted: run this again to download it afresh."
+    raise UserError(f"{path} is not the pinned {model.id} model: its SHA-256 should be {file.sha256}. {fix}")
+
+
+def _downloaded(file: ModelFile, folders: Folders) -> Path:
+    return folders.cache / (file.subfolder or "") / file.name
 
 
 def sha256(path: Path) -> str:
@@ -63,7 +68,7 @@ def _download(file: ModelFile, cache: Path) -> Path:
             file.repository, file.name, subfolder=file.subfolder, revision=file.revision, local_dir=cache
         )
     except Exception as error:  # the hub passes on the errors of whichever HTTP library it uses
-        raise UserError(
+        raise DownloadFailure(
             f"Cannot download {file.name} from Hugging Face ({file.repository}: {type(error).__name__}). "
             "Put the file in a folder and name that with --models or DOORSIGHT_MODELS. "
             "In a checkout, `make demo-offline` runs the demo without the hub."

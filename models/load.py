@@ -1,16 +1,22 @@
 """From a model's id to something that runs."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from models.catalogue import EMBEDDERS, SFACE, YUNET, EmbedderModel
+from models.catalogue import AURAFACE, EMBEDDERS, SFACE, YUNET, EmbedderModel
 from models.detector import Detector
 from models.embedder import Embedder
-from models.errors import UserError
-from models.fetch import Folders
-from models.runtime import CpuRuntime
+from models.errors import DownloadFailure, RuntimeFailure, UserError
+from models.fetch import Folders, find
+from models.gpu.onnx_cuda import CudaRuntime
+from models.gpu.tensorrt import TensorRtRuntime
+from models.runtime import CpuRuntime, Runtime
 from models.source import Source
+
+RUNTIMES: dict[str, Callable[[], Runtime]] = {"tensorrt": TensorRtRuntime, "cuda": CudaRuntime, "cpu": CpuRuntime}
+"""The best first."""
 
 
 @dataclass(frozen=True)
@@ -19,23 +25,64 @@ class Models:
     embedder: Embedder
     runtime: str
     runtime_reason: str = ""
-    """Why that runtime, in one line."""
+    """What that runtime is on this machine, and why each better one was passed over, in one line."""
 
 
 def load_models(
     folders: Folders, embedder: str = "auto", accepted_licences: Collection[str] = (), runtime: str = "auto"
 ) -> Models:
-    if runtime not in ("auto", "cpu"):
-        raise UserError(f"The {runtime} runtime is not available. Set runtime to auto or cpu.")
-    model = SFACE if embedder == "auto" else embedder_named(embedder)
+    chosen = None if embedder == "auto" else licensed(embedder_named(embedder), accepted_licences)
+    *better, last = _candidates(runtime)
+    notes: list[str] = []
+    for name in better:
+        try:
+            return _load_on(name, chosen, folders, notes)
+        except RuntimeFailure as failure:
+            notes.append(f"not {name}, as {failure.problem}")
+    return _load_on(last, chosen, folders, notes)
+
+
+def best_runtime(setting: str) -> str:
+    """The runtime that `load_models` would first load a model on."""
+    *better, last = _candidates(setting)
+    for name in better:
+        with suppress(RuntimeFailure):
+            RUNTIMES[name]()
+            return name
+    return last
+
+
+def _candidates(setting: str) -> list[str]:
+    if setting != "auto" and setting not in RUNTIMES:
+        raise UserError(f"There is no runtime called {setting!r}. Choose from auto, {', '.join(RUNTIMES)}.")
+    return list(RUNTIMES) if setting == "auto" else [setting]
+
+
+def _load_on(name: str, chosen: EmbedderModel | None, folders: Folders, notes: list[str]) -> Models:
+    runtime = RUNTIMES[name]()
+    detector = Detector(runtime.load(Source.fetch(YUNET, folders)))
+    model = chosen or default_embedder(name)
+    try:
+        source = Source.fetch(model, folders)
+    except DownloadFailure:
+        if chosen or not find(SFACE, folders):
+            raise
+        notes = [*notes, f"with {SFACE.id}, as {model.id} could not be downloaded"]
+        model, source = SFACE, Source.fetch(SFACE, folders)
+    embedder = Embedder(model, source.fingerprint, runtime.load(source))
+    return Models(detector, embedder, name, "; ".join([runtime.description, *notes]))
+
+
+def default_embedder(runtime: str) -> EmbedderModel:
+    return AURAFACE if runtime == "tensorrt" else SFACE
+
+
+def licensed(model: EmbedderModel, accepted_licences: Collection[str]) -> EmbedderModel:
     if model.needs_consent and model.id not in accepted_licences:
         raise UserError(
             f'{model.id} is licensed for {model.licence}. To accept that, set accepted_licences = ["{model.id}"].'
         )
-    cpu = CpuRuntime()
-    detector = Detector(cpu.load(Source.fetch(YUNET, folders)))
-    source = Source.fetch(model, folders)
-    return Models(detector, Embedder(model, source.fingerprint, cpu.load(source)), "cpu", cpu.description)
+    return model
 
 
 def embedder_named(name: str) -> EmbedderModel:

@@ -24,7 +24,7 @@ class Network(Protocol):
 
 
 class Runtime(Protocol):
-    """Constructing one raises `Unavailable` on a machine that cannot run it."""
+    """Constructing one raises `RuntimeFailure` on a machine that cannot run it."""
 
     description: str
 

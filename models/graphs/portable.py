@@ -35,7 +35,7 @@ def _check_input(graph: Graph, size: int) -> None:
     sides = [side.dim_value if side.dim_value > 0 else None for side in tensor.shape.dim][1:]
     fits = len(sides) == 3 and all(side in (None, wanted) for side, wanted in zip(sides, (3, size, size), strict=True))
     if tensor.elem_type != TensorProto.FLOAT or not fits:
-        found = helper.printable_type(graph.inputs[0].type), " × ".join(str(side or "any") for side in sides)
+        found = TensorProto.DataType.Name(tensor.elem_type), " × ".join(str(side or "any") for side in sides)
         raise ValueError(f"it takes {found[0]} images of {found[1]}, not FLOAT of 3 × {size} × {size}")
 
 
