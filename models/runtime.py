@@ -1,5 +1,6 @@
 """What runs a prepared graph, and the runtime that every machine has."""
 
+import ctypes
 import platform
 from collections.abc import Callable
 from functools import partial
@@ -14,8 +15,8 @@ from models.source import Source
 CHUNK_PIXELS = 80_000
 """Images go through the CPU together only up to this many pixels: more would fall out of its cache."""
 
-LARGE_PIXELS = 300_000
-"""After a larger image, ONNX Runtime is told to give its working memory back."""
+LARGE_PIXELS = 1_000_000
+"""The working memory for a larger image is given back afterwards, which doubles its time."""
 
 
 class Network(Protocol):
@@ -59,11 +60,16 @@ class CpuNetwork:
         self._shrink.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
 
     def run(self, images: Image) -> Array:
-        pixels = images.shape[1] * images.shape[2]
-        options = self._shrink if pixels > LARGE_PIXELS else None
         # An embedder takes faces singly. That is fastest, and suits a user's graph with its batch fixed at 1.
-        size = max(1, CHUNK_PIXELS // pixels) if self._takes_any_size else 1
-        return in_chunks(lambda chunk: self._session.run(None, {"images": chunk}, options)[0], images, size)
+        size = max(1, CHUNK_PIXELS // (images.shape[1] * images.shape[2])) if self._takes_any_size else 1
+        return in_chunks(self._run_chunk, images, size)
+
+    def _run_chunk(self, images: Image) -> Array:
+        large = images.size > 3 * LARGE_PIXELS
+        output: Array = self._session.run(None, {"images": images}, self._shrink if large else None)[0]
+        if large and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            trim(0)  # glibc would otherwise keep it
+        return output
 
 
 class CpuRuntime:

@@ -47,7 +47,7 @@ def _check_features(features: Array) -> None:
 def _replace_with_int8(target: Path, expected: Array) -> bool:
     """Replace SFace's float graph if this machine gets the int8 one right, and say whether it does.
 
-    An x86 CPU without VNNI does not: it adds pairs of products in 16 bits, which saturate.
+    That depends on the processor: x86 without VNNI adds pairs of products in 16 bits, which can saturate.
     """
     graph, draft = Graph.load(target), target.with_suffix(".int8")
     quantise(graph)
