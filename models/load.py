@@ -1,7 +1,6 @@
 """From a model's id to something that runs."""
 
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,39 +28,48 @@ class Models:
 
 
 def load_models(
-    folders: Folders, embedder: str = "auto", accepted_licences: Collection[str] = (), runtime: str = "auto"
+    folders: Folders,
+    embedder: str = "auto",
+    accepted_licences: Collection[str] = (),
+    runtime: str = "auto",
+    strict: bool = False,
 ) -> Models:
+    """With `strict`, only a runtime that is missing is passed over, and not one that fails on a model."""
     chosen = None if embedder == "auto" else licensed(embedder_named(embedder), accepted_licences)
-    *better, last = _candidates(runtime)
     notes: list[str] = []
-    for name in better:
+    for name, started in _available(runtime, notes):
         try:
-            return _load_on(name, chosen, folders, notes)
+            return _load_on(name, started, chosen, folders, notes)
         except RuntimeFailure as failure:
+            if strict or runtime != "auto":
+                raise
             notes.append(f"not {name}, as {failure.problem}")
-    return _load_on(last, chosen, folders, notes)
+    raise AssertionError("the CPU runtime raises no RuntimeFailure")
 
 
-def best_runtime(setting: str) -> str:
-    """The runtime that `load_models` would first load a model on."""
-    *better, last = _candidates(setting)
-    for name in better:
-        with suppress(RuntimeFailure):
-            RUNTIMES[name]()
-            return name
-    return last
+def selected_embedder(embedder: str, runtime: str) -> EmbedderModel:
+    """The embedder that these two settings call for on this machine."""
+    if embedder != "auto":
+        return embedder_named(embedder)
+    return _default_embedder(next(_available(runtime, []))[0] if runtime == "auto" else runtime)
 
 
-def _candidates(setting: str) -> list[str]:
+def _available(setting: str, notes: list[str]) -> Iterator[tuple[str, Runtime]]:
+    """Start each runtime that the setting allows in turn, adding a note for one that is missing."""
     if setting != "auto" and setting not in RUNTIMES:
         raise UserError(f"There is no runtime called {setting!r}. Choose from auto, {', '.join(RUNTIMES)}.")
-    return list(RUNTIMES) if setting == "auto" else [setting]
+    for name in RUNTIMES if setting == "auto" else [setting]:
+        try:
+            yield name, RUNTIMES[name]()
+        except RuntimeFailure as failure:
+            if setting != "auto":
+                raise
+            notes.append(f"not {name}, as {failure.problem}")
 
 
-def _load_on(name: str, chosen: EmbedderModel | None, folders: Folders, notes: list[str]) -> Models:
-    runtime = RUNTIMES[name]()
+def _load_on(name: str, runtime: Runtime, chosen: EmbedderModel | None, folders: Folders, notes: list[str]) -> Models:
     detector = Detector(runtime.load(Source.fetch(YUNET, folders)))
-    model = chosen or default_embedder(name)
+    model = chosen or _default_embedder(name)
     try:
         source = Source.fetch(model, folders)
     except DownloadFailure:
@@ -73,7 +81,7 @@ def _load_on(name: str, chosen: EmbedderModel | None, folders: Folders, notes: l
     return Models(detector, embedder, name, "; ".join([runtime.description, *notes]))
 
 
-def default_embedder(runtime: str) -> EmbedderModel:
+def _default_embedder(runtime: str) -> EmbedderModel:
     return AURAFACE if runtime == "tensorrt" else SFACE
 
 

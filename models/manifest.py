@@ -1,7 +1,6 @@
 """A user's own embedder, described by a small TOML file beside its ONNX file."""
 
 import difflib
-import sys
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -9,11 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from models.catalogue import ARCFACE_LAYOUT, EmbedderModel, Layout, ModelFile, Point
 from models.errors import UserError
 from models.fetch import sha256
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from models.toml import read_toml
 
 
 class Manifest(BaseModel):
@@ -53,13 +48,9 @@ def read_manifest(path: Path) -> EmbedderModel:
 
 def _parse(path: Path) -> Manifest:
     try:
-        return Manifest.model_validate(tomllib.loads(path.read_text(encoding="utf-8")))
-    except OSError as error:
-        raise UserError(f"Cannot read the manifest {path}: {error.strerror}. Check the embedder setting.") from error
+        return Manifest.model_validate(read_toml(path))
     except ValidationError as error:
         raise UserError(f"{path}: {_problem(error)}. docs/models.md describes each key.") from error
-    except ValueError as error:
-        raise UserError(f"The manifest {path} is not valid TOML: {error}. docs/models.md has an example.") from error
 
 
 def _problem(error: ValidationError) -> str:

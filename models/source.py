@@ -53,7 +53,7 @@ class Source:
             input=pickle.dumps((self.model, self.path.absolute(), form, target.absolute())),
             capture_output=True,
             cwd=Path(__file__).parents[1],
-            # With a fixed threshold, glibc returns each large block at once, which lowers the peak by a third.
+            # With a fixed threshold, glibc returns each large block at once, which lowers the peak.
             env={**os.environ, "MALLOC_MMAP_THRESHOLD_": "131072"},
         )
         if not done.returncode:

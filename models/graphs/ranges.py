@@ -10,6 +10,7 @@ import onnxruntime
 from onnx import helper
 
 from models.arrays import Array, Image
+from models.errors import UserError
 from models.graphs.edit import Graph
 from models.graphs.int8 import layers
 from models.runtime import session_options
@@ -38,6 +39,8 @@ def measure_ranges(sface: Source, faces: Iterable[Image]) -> Array:
             for before, after in zip(tensors[::2], tensors[1::2], strict=True)
         ]
         seen.append(np.concatenate(columns, axis=1).astype(np.float16))
+    if not seen:
+        raise UserError("No face was found to measure. Give a folder of photos with faces in them.")
     low, high, mean = np.stack(seen, axis=1).astype(np.float32)
     ranges = np.percentile(low, 100 - COVERED, axis=0), np.percentile(high, COVERED, axis=0), mean.mean(axis=0)
     return np.array(ranges, np.float16)

@@ -8,7 +8,7 @@ from models import fetch
 from models.agreement import difference
 from models.errors import DownloadFailure, UserError
 from models.gpu.onnx_cuda import PROVIDER
-from models.load import best_runtime, default_embedder, load_models
+from models.load import load_models, selected_embedder
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def cuda(no_gpu, monkeypatch):
 
 def test_auto_says_why_it_took_the_cpu(no_gpu, folders):
     models = load_models(folders)
-    assert (models.runtime, best_runtime("auto"), models.embedder.model.id) == ("cpu", "cpu", "sface")
+    assert (models.runtime, models.embedder.model.id) == ("cpu", "sface")
     assert models.runtime_reason.endswith(
         "on the CPU; not tensorrt, as tensorrt is not installed; not cuda, as onnxruntime-gpu is not installed"
     )
@@ -75,7 +75,7 @@ def test_an_accepted_licence_leads_to_the_download(no_gpu, folders, offline):
 
 def test_tensorrt_wants_the_resnet_and_settles_for_a_local_sface(trt, folders, offline, in_process):
     models = load_models(folders)
-    assert (default_embedder(best_runtime("auto")).id, offline) == ("auraface-r100", ["glintr100.onnx"])
+    assert (selected_embedder("auto", "auto").id, offline) == ("auraface-r100", ["glintr100.onnx"])
     assert (models.runtime, models.embedder.model.id) == ("tensorrt", "sface")
     assert models.runtime_reason == (
         "TensorRT 10.3.0 on Orin (sm_87); with sface, as auraface-r100 could not be downloaded"

@@ -55,7 +55,7 @@ def test_a_bad_manifest_gets_one_line(folders, tiny, settings, message):
 
 
 def test_a_missing_manifest_gets_one_line(folders, tmp_path):
-    assert "Cannot read the manifest" in refusal(folders, str(tmp_path / "none.toml"))
+    assert "none.toml: No such file" in refusal(folders, str(tmp_path / "none.toml"))
 
 
 def constant(path):
