@@ -32,7 +32,7 @@ class Detector:
     """Finds faces of about 10 to 300 pixels."""
 
     def __init__(self, network: Network) -> None:
-        self._network = network
+        self.network = network
 
     def detect(self, images: Image, min_confidence: float) -> list[list[Detection]]:
         """The faces in each of a batch of images, the most confident first."""
@@ -42,7 +42,7 @@ class Detector:
             padded[:, :height, :width] = images
             images = padded
         cells = _cells(*images.shape[1:3])
-        return [_decode(table, cells, min_confidence) for table in self._network.run(images)]
+        return [_decode(table, cells, min_confidence) for table in self.network.run(images)]
 
 
 @lru_cache(maxsize=64)
@@ -65,5 +65,18 @@ def _decode(table: Array, cells: Array, min_confidence: float) -> list[Detection
     size = np.exp(table[:, 4:6]) * stride
     boxes = np.concatenate([origin + table[:, 2:4] * stride - size / 2, size], axis=1)
     landmarks = origin[:, None] + table[:, 6:].reshape(-1, 5, 2) * stride[:, None]
-    kept = cv2.dnn.NMSBoxes(boxes.tolist(), confidence.tolist(), 0, SAME_FACE_OVERLAP)
-    return [Detection(boxes[i], landmarks[i], float(confidence[i])) for i in kept]
+    kept = np.asarray(cv2.dnn.NMSBoxes(boxes.tolist(), confidence.tolist(), 0, SAME_FACE_OVERLAP))
+    # Several cells see each face. Their weighted mean is steadier than the best of them alone.
+    weights = (overlaps(boxes[kept], boxes) > 0.6) * confidence**8
+    weights /= weights.sum(axis=1, keepdims=True)
+    boxes, landmarks = weights @ boxes, (weights @ landmarks.reshape(-1, 10)).reshape(-1, 5, 2)
+    return [Detection(*found) for found in zip(boxes, landmarks, confidence[kept].tolist(), strict=True)]
+
+
+def overlaps(first: Array, second: Array) -> Array:
+    """Intersection over union of each (n, 4) box with each (m, 4) box, as (n, m). Boxes are left, top, width, height."""
+    a, b = first[:, None], second[None]
+    sides = (np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0)
+    shared = sides[..., 0] * sides[..., 1]
+    result: Array = shared / (a[..., 2] * a[..., 3] + b[..., 2] * b[..., 3] - shared)
+    return result

@@ -1,0 +1,1 @@
+"""From a detection to an aligned face with its pose and quality."""

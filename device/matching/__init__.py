@@ -1,0 +1,1 @@
+"""From features to a decision at a known false-alert rate."""

@@ -1,0 +1,82 @@
+"""From a false-match rate to a score, on whatever is known: a profile, the site, or only the manifest."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from device.matching.equaliser import Equaliser
+from device.matching.gallery import Gallery
+from device.matching.profile import Profile
+from device.matching.site import ENOUGH, Moments
+from device.matching.tail import HEAVY, Tail
+from models.arrays import Array
+from models.catalogue import EmbedderModel
+
+State = Literal["cautious", "site", "profile", "profile and site"]
+
+SAMPLE = 1500
+"""People of the watchlist that stand for all of it."""
+SITE_TOLERANCE = 0.97
+"""Site evidence overrules a profile only by more than its own noise."""
+UNMEASURED_MARGIN = 1.03
+"""A site's tail is measured on photos, and only scaled to the camera's faces."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    model: EmbedderModel
+    profile: Profile | None = None
+    site: Tail | None = None
+
+    @property
+    def state(self) -> State:
+        if self.profile:
+            return "profile and site" if self.site else "profile"
+        return "site" if self.site else "cautious"
+
+    @property
+    def spread(self) -> float:
+        """The standard deviation of strangers' scores."""
+        if tail := self.profile.tails[-1][1] if self.profile else self.site:
+            return tail.spread
+        return 1.6 * self.model.threshold_per_tenfold
+
+    def score_at(self, rate: float, worth: float = 1.0) -> float:
+        """The score that this share of comparisons with a stranger exceeds, for a face of this worth."""
+        if self.profile:
+            worths, scores = zip(*((at, tail.score_at(rate)) for at, tail in self.profile.tails), strict=True)
+            known = float(np.interp(worth, worths, scores))
+            return max(known, self.site.score_at(rate) * SITE_TOLERANCE) if self.site else known
+        if self.site:
+            return self.site.score_at(rate) * UNMEASURED_MARGIN
+        # The manifest's threshold is for one person at one false alert in 1,000 passes.
+        return self.model.threshold + self.model.threshold_per_tenfold * math.log10(1e-3 / rate)
+
+
+def site_mean(gallery: Gallery, traffic: Moments | None) -> Equaliser:
+    """For a model with no profile: the mean of the watchlist and the traffic, once they hold enough people."""
+    sample = _sample(gallery.raw)
+    groups: list[tuple[float, Array]] = [(len(sample), sample.mean(axis=0))] if len(sample) else []
+    groups += [(traffic.count, traffic.mean)] if traffic else []
+    if len(sample) < ENOUGH and (traffic is None or traffic.count < ENOUGH):
+        return Equaliser()
+    counts, means = zip(*groups, strict=True)
+    return Equaliser(np.average(means, axis=0, weights=counts).astype(np.float32))
+
+
+def site_tail(gallery: Gallery, traffic: Moments | None, profile: Profile | None) -> Tail | None:
+    """The traffic's scores against the watchlist, in the shape of the profile's or of the watchlist's own."""
+    sample = _sample(gallery.matrix)
+    own = None
+    if not profile and len(sample) >= ENOUGH:
+        own = Tail.of((sample @ sample.T)[np.triu_indices(len(sample), 1)])
+    if traffic is None or traffic.count < ENOUGH or not len(sample):
+        return own
+    shape = profile.tails[-1][1] if profile else own or HEAVY
+    return shape.moved_to(*traffic.equalised(gallery.equaliser).scores_against(Moments.of(sample)))
+
+
+def _sample(features: Array) -> Array:
+    return features[:: max(1, math.ceil(len(features) / SAMPLE))]

@@ -1,0 +1,118 @@
+"""Who a feature is, at the false-alert rate that the operator asked for."""
+
+import threading
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from device.matching.calibration import Calibration, State, site_mean, site_tail
+from device.matching.equaliser import Equaliser
+from device.matching.gallery import Candidate, Entry, Gallery
+from device.matching.profile import Profile
+from device.matching.site import Moments, with_stranger
+from models.arrays import Array
+from models.catalogue import EmbedderModel
+
+NEAR_TIE = 0.6
+"""A runner-up within this many standard deviations of strangers' scores could as well be the one."""
+REFIT_EVERY = 25
+"""Strangers counted."""
+REJOIN_RATE = 3e-5
+PART_RATE = 0.05
+
+
+@dataclass(frozen=True)
+class Match:
+    person: str
+    """The nearest, whether or not they match."""
+    score: float
+    threshold: float
+    runner_up: Candidate | None
+    """Only in a near tie."""
+
+    @property
+    def passes(self) -> bool:
+        return self.score >= self.threshold
+
+
+def allowance(looks: int, final: bool, worth: float) -> float:
+    """The share of a pass's false-alert rate that one decision may spend.
+
+    Looks at one track mostly agree, so each further look costs far less than a new stranger would. An early look
+    at a poor face gets little: it is as likely as any to accuse a stranger, and less likely to find anyone.
+    """
+    repeats: float = 0.8 * max(looks / 3, 1) ** -0.5
+    return repeats if final else repeats * min(max((worth - 0.55) / 0.3, 0.1), 0.7)
+
+
+class Matcher:
+    """One thread may match and observe while another updates."""
+
+    def __init__(
+        self,
+        model: EmbedderModel,
+        false_alerts_per_1000: float,
+        profile: Profile | None = None,
+        traffic: Moments | None = None,
+    ) -> None:
+        self.traffic = traffic
+        self._rate = false_alerts_per_1000 / 1000
+        self._known = Gallery(profile.equaliser if profile else Equaliser()), Calibration(model, profile)
+        self._changing = threading.Lock()
+        self._unfitted = 0
+        self.revision = 0
+        """Counts updates, after each of which a track in view is matched again."""
+
+    @property
+    def gallery(self) -> Gallery:
+        return self._known[0]
+
+    @property
+    def calibration(self) -> Calibration:
+        return self._known[1]
+
+    @property
+    def state(self) -> State:
+        return self.calibration.state
+
+    def update(self, entries: Sequence[Entry], removed: Collection[str] = ()) -> None:
+        with self._changing:
+            self._fit(self.gallery.updated(entries, removed))
+            self.revision += 1
+
+    def match(self, feature: Array, worth: float = 1.0, looks: int = 1, final: bool = True) -> Match | None:
+        """None if there is nobody to match."""
+        gallery, calibration = self._known
+        if not (nearest := gallery.nearest(feature)):
+            return None
+        best, *others = nearest
+        threshold = calibration.score_at(self._rate * allowance(looks, final, worth) / len(gallery), worth)
+        tied = [other for other in others if best.score - other.score < NEAR_TIE * calibration.spread]
+        return Match(best.person, best.score, threshold, tied[0] if tied else None)
+
+    def surely_same(self, first: Array, second: Array) -> bool:
+        return self._compare(first, second, REJOIN_RATE)
+
+    def surely_different(self, first: Array, second: Array) -> bool:
+        return not self._compare(first, second, PART_RATE)
+
+    def observe(self, feature: Array) -> None:
+        """Learn from a pass that matched nobody."""
+        before = self.traffic
+        self.traffic = with_stranger(before, feature, self.calibration.model.threshold)
+        self._unfitted += self.traffic is not before
+        if self._unfitted >= REFIT_EVERY and self._changing.acquire(blocking=False):
+            try:
+                self._fit(self.gallery)
+            finally:
+                self._changing.release()
+
+    def _compare(self, first: Array, second: Array, rate: float) -> bool:
+        gallery, calibration = self._known
+        return float(gallery.equaliser.apply(first) @ gallery.equaliser.apply(second)) >= calibration.score_at(rate)
+
+    def _fit(self, gallery: Gallery) -> None:
+        model, profile, traffic = self.calibration.model, self.calibration.profile, self.traffic
+        self._unfitted = 0
+        if not profile:
+            gallery = gallery.equalised_by(site_mean(gallery, traffic) if len(gallery) else Equaliser())
+        self._known = gallery, Calibration(model, profile, site_tail(gallery, traffic, profile))

@@ -1,0 +1,29 @@
+"""One hit for each visit."""
+
+from dataclasses import dataclass
+
+VISIT_SECONDS = 120
+"""A visit ends this long after the person was last seen at that camera."""
+
+
+@dataclass
+class Visit:
+    hit_id: str
+    last_seen: float
+
+
+class Visits:
+    def __init__(self) -> None:
+        self._open: dict[tuple[str, str], Visit] = {}
+
+    def current(self, camera: str, person: str, now: float) -> Visit | None:
+        self._open = {key: visit for key, visit in self._open.items() if now - visit.last_seen <= VISIT_SECONDS}
+        return self._open.get((camera, person))
+
+    def begin(self, camera: str, person: str, hit_id: str, time: float) -> Visit:
+        visit = self._open[camera, person] = Visit(hit_id, time)
+        return visit
+
+    def end(self, hit_id: str) -> None:
+        """The hit was rejected, so the next pass that matches that person raises another."""
+        self._open = {key: visit for key, visit in self._open.items() if visit.hit_id != hit_id}

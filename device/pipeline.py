@@ -1,0 +1,181 @@
+"""The method, from frames to passes and hits. It does no I/O, and knows the time only from the frames."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from device.capture.frame import Frame
+from device.faces.face import Face, mirrored
+from device.matching.matcher import Match, Matcher
+from device.matching.visits import Visits
+from device.outcomes import Hit, Outcome, Seen, View
+from device.scene import Scene
+from device.templates import scheduler
+from device.templates.evidence import Look, unit
+from device.templates.pooling import Pooled, pool
+from device.track import Track
+from models.arrays import Array
+from models.load import Models
+
+POOL_RANGE = 0.15
+"""A face this much poorer than the anchor would spoil the pooled face."""
+TRUSTED_WORTH = 0.5
+"""Poorer faces of one person can disagree, so they neither part a track nor teach the site's calibration."""
+MIN_SIGHTINGS = 3
+"""A track with fewer and no usable face is a flicker of the detector."""
+SEEN_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class _Chosen:
+    scene: Scene
+    track: Track
+    pooled: Pooled
+
+
+class Pipeline:
+    def __init__(self, models: Models, matcher: Matcher, *, keep_boxes: bool = False) -> None:
+        self.visits = Visits()
+        self._models = models
+        self._matcher = matcher
+        self._keep_boxes = keep_boxes
+        self._scenes: dict[str, Scene] = {}
+        self._zones: dict[str, Array | None] = {}
+
+    def step(self, frames: Sequence[Frame]) -> list[Outcome]:
+        """Analyse one frame from each of some cameras."""
+        scenes = [self._scene(frame.camera) for frame in frames]
+        for scene, frame in zip(scenes, frames, strict=True):
+            detections = scene.detect(frame)
+            followed = scene.track(detections)
+            scene.collect(followed, self._zones.get(frame.camera))
+        return self._recognise(scenes, closing=False)
+
+    def close(self, camera: str) -> list[Outcome]:
+        """Decide a camera's open tracks, because no more frames are coming."""
+        if (scene := self._scenes.pop(camera, None)) is None:
+            return []
+        scene.ending += scene.live.values()
+        scene.live = {}
+        return self._recognise([scene], closing=True)
+
+    def set_zone(self, camera: str, corners: Sequence[tuple[float, float]] | None) -> None:
+        """Faces outside this polygon, in shares of the picture's width and height, are never recognised."""
+        self._zones[camera] = np.array(corners, np.float32) if corners else None
+
+    def view(self, camera: str) -> View:
+        scene = self._scenes[camera]
+        shown = [track for track in scene.live.values() if track.ended == scene.frame.time]
+        return View(scene.frame, [(track.boxes[-1][2], track.person) for track in shown])
+
+    def _scene(self, camera: str) -> Scene:
+        if camera not in self._scenes:
+            self._scenes[camera] = Scene(self._models, self._keep_boxes)
+        return self._scenes[camera]
+
+    def _recognise(self, scenes: Sequence[Scene], closing: bool) -> list[Outcome]:
+        chosen = [one for scene in scenes for one in self._schedule(scene)]
+        looked = [self._attach(one, look) for one, look in zip(chosen, self._embed(chosen), strict=True)]
+        outcomes: list[Outcome] = []
+        for scene in scenes:
+            outcomes += self._decide(scene, looked)
+            outcomes += self._finish(scene, closing)
+        return outcomes
+
+    def _schedule(self, scene: Scene) -> list[_Chosen]:
+        chosen = []
+        for track in [*scene.live.values(), *scene.ending]:
+            if not track.template.bins or track.ended <= track.looked:
+                continue
+            faces = [face for face in track.template.faces() if scheduler.usable(face)]
+            match, spread = track.match, self._matcher.calibration.spread
+            shortfall = (match.threshold - match.score) / spread if match else math.inf
+            standing = scheduler.Standing(track.evidence.looks, track.looked, shortfall, track.person is not None)
+            if anchor := scheduler.choose(faces, standing, scene.frame.time, track in scene.ending):
+                chosen.append(_Chosen(scene, track, pool(anchor, _near(anchor, faces))))
+        return chosen
+
+    def _embed(self, chosen: Sequence[_Chosen]) -> list[Look]:
+        """One batch for all cameras. Every other look is mirrored, which makes two looks less alike in their errors."""
+        if not chosen:
+            return []
+        images = [mirrored(one.pooled.image) if one.track.evidence.count % 2 else one.pooled.image for one in chosen]
+        features = unit(self._models.embedder.embed(images))
+        return [Look(one.pooled, feature) for one, feature in zip(chosen, features, strict=True)]
+
+    def _attach(self, chosen: _Chosen, look: Look) -> Track:
+        """Give a look to the track whose face it is: its own, a new one if the face changed, or one that was lost."""
+        scene, track = chosen.scene, chosen.track
+        evidence = track.evidence
+        trusted = evidence.looks and min(evidence.worth, look.anchor.worth) >= TRUSTED_WORTH
+        if trusted and self._matcher.surely_different(evidence.feature, look.feature):
+            earlier, track = track, track.split(look.anchor)
+            scene.replace(earlier, by=track)
+            scene.ending.append(earlier)
+        track.evidence.add(look)
+        track.evidence.count += 1
+        track.looked = track.ended
+        for lost in scene.lost if track.person is None else ():
+            could_be = lost.ended < track.started and lost.evidence.looks
+            if could_be and self._matcher.surely_same(lost.evidence.feature, track.evidence.feature):
+                lost.absorb(track)
+                scene.lost.remove(lost)
+                scene.replace(track, by=lost)
+                return lost
+        return track
+
+    def _decide(self, scene: Scene, looked: Sequence[Track]) -> list[Outcome]:
+        """Match each track that has new evidence, or whose evidence is all that it is going to get."""
+        passing = []
+        for track in [*scene.live.values(), *scene.ending]:
+            evidence = track.evidence
+            if not evidence.looks:
+                continue
+            final = track in scene.ending or scene.frame.time - track.improved >= scheduler.SETTLED_SECONDS
+            if track not in looked and track.decided == (final, self._matcher.revision):
+                continue
+            track.decided = final, self._matcher.revision
+            match = self._matcher.match(evidence.feature, evidence.worth, evidence.count, final)
+            if track.person is None:
+                track.match = match
+                if match and match.passes:
+                    passing.append((track, match))
+            elif match and track.match and match.person == track.person and match.score > track.match.score:
+                track.match = match
+        passing.sort(key=lambda pair: -pair[1].score)
+        return [hit for track, match in passing if (hit := self._name(track, match, scene.frame))]
+
+    def _name(self, track: Track, match: Match, frame: Frame) -> Hit | None:
+        visit = self.visits.current(track.camera, match.person, frame.time)
+        if visit and visit.last_seen >= track.started:
+            return None  # that name belongs to another face, which was in view at the same time
+        track.person = match.person
+        if visit:
+            track.visit, visit.last_seen = visit, track.ended
+            return None
+        track.visit = self.visits.begin(track.camera, match.person, track.id, track.ended)
+        track.alert_frame, track.reported = frame.index, frame.time
+        moment = track.moment
+        assert moment, "a track with evidence has collected a face"
+        face = track.evidence.looks[0].pooled.image
+        return Hit(track.record(), match, frame.time, face, moment.frame, moment.box, moment.others)
+
+    def _finish(self, scene: Scene, closing: bool) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        for track in [*scene.live.values(), *scene.ending]:
+            if track.visit and (track in scene.ending or track.ended - track.reported >= SEEN_SECONDS):
+                track.reported = track.ended
+                outcomes.append(Seen(track.visit.hit_id, track.ended))
+        for track in scene.finished(closing):
+            evidence = track.evidence
+            if evidence.looks and evidence.worth >= TRUSTED_WORTH and not (track.match and track.match.passes):
+                self._matcher.observe(evidence.feature)
+            if evidence.count or track.sightings >= MIN_SIGHTINGS:
+                outcomes.append(track.record())
+        return outcomes
+
+
+def _near(anchor: Face, faces: Sequence[Face]) -> list[Face]:
+    return [face for face in faces if face.worth > anchor.worth - POOL_RANGE]

@@ -1,0 +1,98 @@
+"""One camera's tracks."""
+
+from collections import deque
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from device.capture.frame import Frame
+from device.faces.crop import Crop
+from device.faces.face import Face, pattern
+from device.templates.template import OUTLIER_CONFIDENCE, Template
+from device.track import Moment, Track
+from device.tracking.boxes import centre, window
+from device.tracking.finder import Finder
+from device.tracking.tracker import Sighting, Tracker
+from models.arrays import Array
+from models.detector import Detection
+from models.load import Models
+
+MIN_WIDTH = 20
+"""Pixels. A smaller face is followed, but not collected."""
+RECENT_BOXES = 200
+REJOIN_SECONDS = 3.0
+"""How long a lost track waits for its face to come back."""
+MAX_LOST = 100
+
+
+class Scene:
+    def __init__(self, models: Models, keep_boxes: bool) -> None:
+        self.live: dict[int, Track] = {}
+        """By the tracker's numbers."""
+        self.ending: list[Track] = []
+        """Just lost, and owed a last decision."""
+        self.lost: list[Track] = []
+        self.frame: Frame
+        self._finder, self._tracker = Finder(models.detector), Tracker()
+        self._layout = models.embedder.model.layout
+        self._max_boxes = None if keep_boxes else RECENT_BOXES
+
+    def detect(self, frame: Frame) -> list[Detection] | None:
+        """None if nothing has changed."""
+        self.frame = frame
+        return self._finder.find(frame, *self._tracker.expected(frame.time))
+
+    def track(self, detections: Sequence[Detection] | None) -> list[tuple[Track, Detection]]:
+        frame = self.frame
+        followed = []
+        if detections is None:
+            there, ended = self._tracker.hold(frame.time)
+            for number in there:
+                self.live[number].see(frame, self.live[number].boxes[-1][2])
+        else:
+            numbers, ended = self._tracker.update([_sighting(frame, face) for face in detections], frame.time)
+            for found, face in zip(numbers, detections, strict=True):
+                if found is not None:
+                    if found not in self.live:
+                        template = Template(self._layout, seed=frame.index + found)
+                        self.live[found] = Track(frame.camera, frame.time, template, deque(maxlen=self._max_boxes))
+                    self.live[found].see(frame, face.box)
+                    followed.append((self.live[found], face))
+        self.ending += [self.live.pop(number) for number in ended]
+        return followed
+
+    def collect(self, followed: Sequence[tuple[Track, Detection]], zone: Array | None) -> None:
+        """Align each face, measure its pose and quality, and offer it to its track's template."""
+        frame = self.frame
+        for track, found in followed:
+            if found.box[2] >= MIN_WIDTH and found.confidence > OUTLIER_CONFIDENCE and _inside(zone, found, frame):
+                face = Face.of(Crop(frame.image, found.landmarks, found.confidence), self._layout, frame.time)
+                others = [other.box for _, other in followed if other is not found]
+                track.collect(face, Moment(frame, found.box, others))
+
+    def replace(self, track: Track, by: Track) -> None:
+        self.live = {number: by if one is track else one for number, one in self.live.items()}
+        self.ending = [by if one is track else one for one in self.ending]
+
+    def finished(self, closing: bool) -> list[Track]:
+        """Hand over the tracks that can no longer be rejoined."""
+        for track in self.ending:
+            track.moment = None  # it holds a whole frame
+        waiting, self.ending = self.lost + self.ending, []
+        recent = [track for track in waiting if self.frame.time - track.ended < REJOIN_SECONDS]
+        self.lost = [] if closing else recent[-MAX_LOST:]
+        return [track for track in waiting if track not in self.lost]
+
+
+def _sighting(frame: Frame, face: Detection) -> Sighting:
+    patch = frame.luma[window(face.box, frame.luma.shape)]
+    small = cv2.resize(cv2.resize(patch, (24, 24)), (12, 12), interpolation=cv2.INTER_AREA) if patch.size else _BLANK
+    return Sighting(face.box, face.confidence, pattern(small))
+
+
+def _inside(zone: Array | None, face: Detection, frame: Frame) -> bool:
+    return zone is None or cv2.pointPolygonTest(zone, (centre(face.box) / frame.size).tolist(), False) >= 0
+
+
+_BLANK = np.zeros((12, 12), np.uint8)

@@ -1,0 +1,71 @@
+"""When to spend an embedding on a track, and on which face."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from device.faces.face import Face
+from device.templates.evidence import Look
+from device.templates.template import rank
+
+MIN_WORTH = 0.3
+MAX_YAW = 66
+"""Faces beyond these two limits resemble each other more than they do anyone."""
+
+READY_WORTH = 0.66
+"""A first look at a face this good is likely to settle an easy case while the person is still approaching."""
+SETTLED_SECONDS = 0.6
+"""With no better face for this long, waiting is unlikely to pay."""
+SAME_PICTURE = 0.985
+OTHER_PICTURE = 0.6
+
+CLOSE = 0.55
+"""A score within this many standard deviations of strangers' scores below the threshold could still cross it."""
+REACH = 1.5
+"""And this many, with a much better face."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How a track stands after its looks so far."""
+
+    looks: Sequence[Look]
+    latest: float
+    """The time of the newest face that there was at the last look."""
+    shortfall: float
+    """How far the score is below the threshold, in standard deviations of strangers' scores."""
+    named: bool
+
+
+def usable(face: Face) -> bool:
+    return face.worth >= MIN_WORTH and face.yaw <= MAX_YAW
+
+
+def choose(faces: Sequence[Face], standing: Standing, now: float, ending: bool) -> Face | None:
+    """The anchor of the next look, if one is due. `faces` are the template's usable ones, the best first."""
+    fresh = next((face for face in faces if face.time > standing.latest), None)
+    if fresh is None:
+        return None
+    settled = ending or now - fresh.time >= SETTLED_SECONDS
+    if not standing.looks:
+        ready = fresh.worth >= READY_WORTH and len(faces) >= 3
+        return fresh if ready or settled or now - min(face.time for face in faces) >= 2.5 else None
+
+    likeness = max(fresh.likeness(look.anchor) for look in standing.looks)
+    gain = rank(fresh) - rank(standing.looks[0].anchor)
+    if likeness > SAME_PICTURE and fresh.worth < standing.looks[0].anchor.worth + 0.03:
+        return None  # a poster, or someone standing quite still
+    if likeness < OTHER_PICTURE and gain > -0.12 and (settled or now - standing.latest >= SETTLED_SECONDS):
+        return fresh  # a new pose, or the track has moved to someone else
+    return fresh if gain >= _gain_needed(standing, settled, now) else None
+
+
+def _gain_needed(standing: Standing, settled: bool, now: float) -> float:
+    """The further a score is from the threshold, the better a face has to be to change the decision."""
+    if standing.named:
+        return 0.1 if settled else math.inf
+    if standing.shortfall < CLOSE:
+        return -0.06 if settled else (0.015 if now - standing.latest > 0.2 else math.inf)
+    if standing.shortfall < REACH:
+        return 0.0 if settled else 0.07
+    return 0.06 if settled else 0.16
