@@ -4,9 +4,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from device.folder import DataFolder
+from device.store.database import open_database
 from models.fetch import Folders
 from models.load import load_models
 from tests.support import assets
+from tests.support.processes import Box
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -32,6 +35,23 @@ def folders(tmp_path_factory):
 @pytest.fixture(scope="session")
 def models(folders):
     return load_models(folders)
+
+
+@pytest.fixture
+def box(tmp_path, folders, models):
+    return Box(tmp_path / "data", folders)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """The same data folder as `box` uses."""
+    return DataFolder(tmp_path / "data")
+
+
+@pytest.fixture
+def db(folder):
+    with open_database(folder) as database:
+        yield database
 
 
 @pytest.fixture(scope="session")

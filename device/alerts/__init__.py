@@ -1,0 +1,1 @@
+"""Messages to the security system, over MQTT."""

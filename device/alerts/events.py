@@ -1,0 +1,52 @@
+"""The payloads of the MQTT contract: CloudEvents 1.0 in JSON."""
+
+import json
+from datetime import datetime, timezone
+from typing import Any
+
+from device.store.hits import HitRecord
+from device.store.outbox import Message
+
+LATE_SECONDS = 10
+EXPIRES_SECONDS = 60
+"""After this long the person has probably gone, and no automation should act on the hit."""
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def message(topic: str, event_id: str, time: float, data: dict[str, Any], hit_id: str | None = None) -> Message:
+    event = {
+        "specversion": "1.0",
+        "id": event_id,
+        "type": f"doorsight.{topic}",
+        "time": timestamp(time),
+        "datacontenttype": "application/json",
+        "data": data,
+    }
+    return Message(topic, time, event, hit_id)
+
+
+def hit_message(hit: HitRecord, name: str, dashboard_url: str, clock_synced: bool) -> Message:
+    data = {
+        "person": {"id": hit.person_id, "name": name},
+        "list": hit.list,
+        "camera": hit.camera,
+        "camera_id": hit.camera_id,
+        "score": round(hit.score, 4),
+        "threshold": round(hit.threshold, 4),
+        "near_tie": hit.near_tie,
+        "expires": timestamp(hit.time + EXPIRES_SECONDS),
+        "clock_synced": clock_synced,
+        "url": f"{dashboard_url}/hits/{hit.id}",
+    }
+    return message("hit", hit.id, hit.time, data, hit.id)
+
+
+def payload(message: Message, device_id: str, now: float) -> str:
+    """The message as it is sent now. Only `late` differs from one delivery to the next."""
+    late = abs(now - message.time) > LATE_SECONDS
+    return json.dumps(
+        message.event | {"source": f"/doorsight/{device_id}", "data": message.event["data"] | {"late": late}}
+    )

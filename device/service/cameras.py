@@ -1,0 +1,72 @@
+"""Keep the running cameras in step with their records."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from device.capture.camera import Camera, CameraState
+from device.capture.source import parse_source
+from device.service.loop import InferenceLoop
+from device.store.cameras import CameraRecord
+from models.errors import UserError
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Watched:
+    record: CameraRecord
+    camera: Camera | None
+    problem: str | None = None
+    """Why there is no camera."""
+
+    @property
+    def state(self) -> CameraState:
+        return self.camera.state if self.camera else CameraState("offline", self.problem, 0.0, None)
+
+
+class Cameras:
+    def __init__(self, loop: InferenceLoop, decoder: str) -> None:
+        self.watched: dict[str, Watched] = {}
+        """By id. It is replaced and never changed, so any thread may read it."""
+        self._loop = loop
+        self._decoder = decoder
+        self._names: dict[str, str] = {}
+
+    def name(self, camera_id: str) -> str:
+        """Also of a camera that has just been removed, whose last passes are still being written."""
+        return self._names.get(camera_id, camera_id)
+
+    def apply(self, records: Sequence[CameraRecord]) -> None:
+        before = self.watched
+        addresses = {record.id: record.address for record in records}
+        kept = {id: one for id, one in before.items() if addresses.get(id) == one.record.address}
+        self._halt([one for id, one in before.items() if id not in kept])
+        self._names |= {record.id: record.name for record in records}
+        for record in records:
+            if record.id not in before or before[record.id].record.zone != record.zone:
+                self._loop.call(partial(self._loop.pipeline.set_zone, record.id, record.zone))
+        self.watched = {
+            record.id: Watched(record, old.camera, old.problem) if (old := kept.get(record.id)) else self._start(record)
+            for record in records
+        }
+
+    def stop(self) -> None:
+        self._halt(list(self.watched.values()))
+
+    def _start(self, record: CameraRecord) -> Watched:
+        try:
+            ended = partial(self._loop.camera_ended, record.id)
+            camera = Camera(record.id, parse_source(record.address), self._loop.offer, ended, self._decoder)
+        except UserError as error:
+            log.error("Camera %s: %s", record.name, error)
+            return Watched(record, None, str(error))
+        camera.start()
+        return Watched(record, camera)
+
+    def _halt(self, watched: Sequence[Watched]) -> None:
+        for one in watched:
+            if one.camera:
+                one.camera.stop()
+                self._loop.camera_ended(one.record.id)

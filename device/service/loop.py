@@ -1,0 +1,122 @@
+"""The inference loop: the one thread that runs the networks."""
+
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from device.capture.frame import Frame
+from device.outcomes import Outcome, View
+from device.pipeline import Pipeline
+from device.tracking.sampler import Sampler
+from models.arrays import Array, Image
+from models.detector import Detector
+from models.errors import UserError
+from models.load import Models
+from models.runtime import Network
+
+T = TypeVar("T")
+
+
+class InferenceLoop:
+    def __init__(self, pipeline: Pipeline, report: Callable[[Outcome], None]) -> None:
+        self.pipeline = pipeline
+        self.views: dict[str, View] = {}
+        """What each camera last showed."""
+        self.dropped: Counter[str] = Counter()
+        """For each camera, frames that were due for analysis but were overtaken by a newer one."""
+        self.frame_ages: deque[float] = deque(maxlen=2000)
+        """Seconds from a frame's arrival to the end of its analysis, for the latest frames."""
+        self.turned = time.monotonic()
+        """When the loop last turned. It does so at least once a second."""
+        self._report = report
+        self._changed = threading.Condition()
+        self._samplers: dict[str, Sampler] = {}
+        self._frames: dict[str, Frame] = {}
+        self._ended: set[str] = set()
+        self._jobs: deque[tuple[Callable[[], Any], Future[Any]]] = deque()  # one at most for each waiting thread
+        self._stopping = False
+
+    def offer(self, frame: Frame) -> None:
+        """Called by a camera's thread with every frame. Only the newest that is due is kept."""
+        if self._samplers.setdefault(frame.camera, Sampler()).due(frame.time):
+            with self._changed:
+                self.dropped[frame.camera] += frame.camera in self._frames
+                self._frames[frame.camera] = frame
+                self._changed.notify()
+
+    def camera_ended(self, camera: str) -> None:
+        with self._changed:
+            self._ended.add(camera)
+            self._changed.notify()
+
+    def call(self, job: Callable[[], T]) -> T:
+        """Run a short job on the loop, between frames, and wait for its result."""
+        result: Future[T] = Future()
+        with self._changed:
+            if self._stopping:
+                raise UserError("Doorsight is shutting down.")
+            self._jobs.append((job, result))
+            self._changed.notify()
+        return result.result()
+
+    def queued(self, models: Models) -> Models:
+        """The same models for use by other threads: each call runs on the loop, at low priority."""
+        return replace(
+            models,
+            detector=Detector(_Queued(self, models.detector.network)),
+            embedder=replace(models.embedder, network=_Queued(self, models.embedder.network)),
+        )
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopping = True
+            self._changed.notify()
+
+    def run(self) -> None:
+        try:
+            while not self._stopping:
+                self._turn()
+            for camera in list(self.views):
+                self._close(camera)
+        finally:
+            self.stop()
+            for _, result in self._jobs:
+                result.set_exception(UserError("Doorsight is shutting down."))
+
+    def _turn(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._frames or self._ended or self._jobs or self._stopping, timeout=1)
+            frames, self._frames = list(self._frames.values()), {}
+            ended, self._ended = self._ended, set()
+        if frames:
+            for outcome in self.pipeline.step(frames):
+                self._report(outcome)
+            self.views = self.views | {frame.camera: self.pipeline.view(frame.camera) for frame in frames}
+            self.frame_ages.extend(time.monotonic() - frame.arrived for frame in frames)
+        for camera in ended:
+            self._close(camera)
+        if self._jobs:
+            job, result = self._jobs.popleft()
+            try:
+                result.set_result(job())
+            except Exception as error:
+                result.set_exception(error)
+        self.turned = time.monotonic()
+
+    def _close(self, camera: str) -> None:
+        for outcome in self.pipeline.close(camera):
+            self._report(outcome)
+        self.views = {other: view for other, view in self.views.items() if other != camera}
+
+
+@dataclass(frozen=True)
+class _Queued:
+    loop: InferenceLoop
+    network: Network
+
+    def run(self, images: Image) -> Array:
+        return self.loop.call(lambda: self.network.run(images))

@@ -1,0 +1,65 @@
+"""Help with placing a camera: the face sizes and angles that it really gets, and walk tests."""
+
+import time
+from collections import deque
+from dataclasses import dataclass
+
+from device.matching.matcher import Match
+from device.outcomes import Pass
+from device.service.clock import utc_offset
+
+WALK_TEST_SECONDS = 600
+"""A door under test raises no alarm, so a forgotten test has to end by itself."""
+KEPT_SIZES = 500
+KEPT_WALKS = 30
+
+
+@dataclass(frozen=True)
+class Sample:
+    width: float
+    yaw: float | None
+    """None if no face was clear enough to measure."""
+    usable: bool
+
+
+@dataclass(frozen=True)
+class Walk:
+    time: float
+    """UTC."""
+    sample: Sample
+    match: Match | None
+    named: bool
+
+
+class Survey:
+    """It is held in memory only. Any thread may use it."""
+
+    def __init__(self, walk_tests: dict[str, float]) -> None:
+        """`walk_tests` is the pipeline's."""
+        self._walk_tests = walk_tests
+        self._samples: dict[str, deque[Sample]] = {}
+        self._walks: dict[str, deque[Walk]] = {}
+
+    def note(self, record: Pass) -> None:
+        sample = Sample(record.width, record.yaw, record.embeddings > 0)
+        self._samples.setdefault(record.camera, deque(maxlen=KEPT_SIZES)).append(sample)
+        if record.walk_test:
+            walk = Walk(record.ended + utc_offset(), sample, record.match, record.person is not None)
+            self._walks.setdefault(record.camera, deque(maxlen=KEPT_WALKS)).append(walk)
+
+    def samples(self, camera: str) -> list[Sample]:
+        return list(self._samples.get(camera, ()))
+
+    def start_walk_test(self, camera: str) -> None:
+        self._walks.pop(camera, None)
+        self._walk_tests[camera] = time.monotonic() + WALK_TEST_SECONDS
+
+    def stop_walk_test(self, camera: str) -> None:
+        self._walk_tests.pop(camera, None)
+
+    def walk_test_seconds_left(self, camera: str) -> float:
+        return max(0.0, self._walk_tests.get(camera, 0) - time.monotonic())
+
+    def walks(self, camera: str) -> list[Walk]:
+        """The latest test's passes, the newest first."""
+        return list(self._walks.get(camera, ()))[::-1]

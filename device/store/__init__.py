@@ -1,0 +1,1 @@
+"""The SQLite file: a module for each kind of record."""

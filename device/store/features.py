@@ -1,0 +1,69 @@
+"""People's features under the embedder in use, made from their stored crops."""
+
+import json
+from collections.abc import Sequence
+from datetime import date
+
+import numpy as np
+from sqlite_utils import Database
+
+from device.matching.gallery import Entry
+from device.store.database import reading, writing
+from device.store.pictures import crop_from
+from device.templates.stills import feature_of
+from models.embedder import Embedder
+
+BATCH = 50
+"""People embedded for each commit."""
+
+
+def lacking(db: Database, fingerprint: str, since: int = -1) -> list[str]:
+    """Those changed after a revision who have no features of this fingerprint."""
+    query = """
+        SELECT id FROM people LEFT JOIN features ON person_id = id
+        WHERE revision > ? AND fingerprint IS NOT ? AND EXISTS (SELECT 1 FROM photos WHERE photos.person_id = people.id)
+    """
+    return [person_id for (person_id,) in db.execute(query, [since, fingerprint])]
+
+
+def embed(db: Database, embedder: Embedder, person_ids: Sequence[str]) -> None:
+    """Make and store the features of up to about BATCH people. No lock is held while the network runs."""
+    if rows := [row for person_id in person_ids if (row := _features_row(db, embedder, person_id))]:
+        with writing(db):
+            # Skip anyone who changed meanwhile: their newer revision brings them up again.
+            db.conn.executemany(
+                "INSERT OR REPLACE INTO features SELECT id, ?, ?, ? FROM people WHERE id = ? AND revision = ?", rows
+            )
+
+
+def _features_row(db: Database, embedder: Embedder, person_id: str) -> tuple[str, bytes, int, str, int] | None:
+    with reading(db):
+        revision = db.execute("SELECT revision FROM people WHERE id = ?", [person_id]).fetchone()
+        photos = list(db.query("SELECT * FROM photos WHERE person_id = ? ORDER BY added, id", [person_id]))
+        exclusions = list(db.query("SELECT * FROM exclusions WHERE person_id = ?", [person_id]))
+    if not photos:
+        return None
+    groups = [photos, *([row] for row in exclusions)]
+    vectors = np.array([feature_of(embedder, [crop_from(row) for row in group]) for group in groups], "<f4")
+    return embedder.fingerprint, vectors.tobytes(), len(vectors), person_id, revision[0]
+
+
+def changes(
+    db: Database, fingerprint: str, today: date, since: int = -1, also: Sequence[str] = ()
+) -> tuple[list[Entry], list[str]]:
+    """Those changed after a revision, and `also` these: the entries of those who can match, and the others' ids."""
+    query = """
+        SELECT id, vectors, count, expires < ? FROM people LEFT JOIN features ON person_id = id AND fingerprint = ?
+        WHERE revision > ? OR id IN (SELECT value FROM json_each(?))
+    """
+    entries = []
+    with reading(db):
+        removed = [person_id for (person_id,) in db.execute("SELECT id FROM erased WHERE revision > ?", [since])]
+        rows = db.execute(query, [today.isoformat(), fingerprint, since, json.dumps(also)])
+        for person_id, blob, count, expired in rows:
+            if expired or blob is None:
+                removed.append(person_id)
+            else:
+                vectors = np.frombuffer(blob, "<f4").reshape(count, -1)
+                entries.append(Entry(person_id, vectors[0], vectors[1:] if count > 1 else None))
+    return entries, removed

@@ -1,0 +1,47 @@
+"""Hits, and the visits that they begin."""
+
+from dataclasses import asdict, dataclass
+
+from sqlite_utils import Database
+
+
+@dataclass(frozen=True)
+class HitRecord:
+    id: str
+    person_id: str
+    camera_id: str
+    camera: str
+    list: str
+    alerts: bool
+    time: float
+    score: float
+    threshold: float
+    near_tie: bool
+    runner_up_id: str | None
+    runner_up_score: float | None
+
+
+def add(db: Database, hit: HitRecord, face: bytes, scene: bytes) -> None:
+    """Call it in one transaction with the hit's pass and its outbox row."""
+    db.table("hits").insert(asdict(hit) | {"last_seen": hit.time})
+    db.execute("INSERT INTO hit_pictures VALUES (?, ?, ?)", [hit.id, face, scene])
+
+
+def mark_seen(db: Database, hit_id: str, time: float) -> None:
+    db.execute("UPDATE hits SET last_seen = max(last_seen, ?) WHERE id = ?", [time, hit_id])
+
+
+def open_visits(db: Database, since: float, now: float) -> list[tuple[str, str, str, float]]:
+    """Camera id, person id, hit id and time last seen, for each visit that a restart must not forget."""
+    query = """
+        SELECT camera_id, coalesce(passes.person_id, hits.person_id), id, last_seen
+        FROM hits JOIN passes USING (id, camera_id)
+        WHERE last_seen BETWEEN ? AND ? AND verdict IS NOT 'rejected' ORDER BY last_seen
+    """
+    return db.execute(query, [since, now]).fetchall()
+
+
+def rejected(db: Database, since: float) -> list[str]:
+    """The rejected hits whose visits would otherwise still be open."""
+    query = "SELECT id FROM hits WHERE last_seen >= ? AND verdict = 'rejected'"
+    return [hit_id for (hit_id,) in db.execute(query, [since])]

@@ -1,0 +1,1 @@
+"""Putting people on the watchlist and taking them off."""

@@ -1,0 +1,43 @@
+"""A matcher that follows the watchlist in the database."""
+
+from datetime import date, datetime
+
+from sqlite_utils import Database
+
+from device.matching.matcher import Matcher
+from device.store import calibration, features, revisions
+from models.embedder import Embedder
+
+
+def site_today() -> date:
+    return datetime.now().astimezone().date()
+
+
+class LiveGallery:
+    def __init__(self, matcher: Matcher, embedder: Embedder) -> None:
+        self.revision = -1
+        """The watchlist's revision that the matcher has."""
+        self.lacking: list[str] = []
+        """People who cannot match yet, because their features are still to be made."""
+        self._matcher = matcher
+        self._embedder = embedder
+        self._day = site_today()
+
+    def refresh(self, db: Database) -> bool:
+        """Do a bounded share of the work, and return whether some is left."""
+        fingerprint = self._embedder.fingerprint
+        if self._day != site_today():  # entries expire
+            self._day, self.revision = site_today(), -1
+        revision = revisions.current(db)
+        if revision == self.revision and not self.lacking:
+            return False
+        # The latest changes go first: they must not wait behind a rebuild for a new model.
+        waiting = list(dict.fromkeys([*features.lacking(db, fingerprint, self.revision), *self.lacking]))
+        batch = waiting[: features.BATCH]
+        features.embed(db, self._embedder, batch)
+        self._matcher.update(*features.changes(db, fingerprint, self._day, self.revision, batch))
+        self.revision, self.lacking = revision, waiting[features.BATCH :]
+        return bool(self.lacking)
+
+    def save_traffic(self, db: Database) -> None:
+        calibration.save_traffic(db, self._embedder, self._matcher.traffic)

@@ -1,0 +1,3 @@
+from doorsight.cli import main
+
+main()

@@ -1,0 +1,51 @@
+"""The `doorsight` command."""
+
+import logging
+import os
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+import click
+
+from doorsight.commands import calibrate, models, run, scan
+from doorsight.context import Context, folder_options
+from models.errors import UserError
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """What the user can put right is one line and exit status 1. Only our own faults get a traceback."""
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except UserError as error:
+            raise click.ClickException(str(error)) from error
+        except OSError as error:
+            raise click.ClickException(
+                f"{error.filename}: {error.strerror}." if error.filename else str(error)
+            ) from error
+        except sqlite3.DatabaseError as error:
+            raise click.ClickException(f"Cannot use {ctx.obj.folder.database}: {error}.") from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="doorsight")
+@folder_options
+def doorsight() -> None:
+    """Watch doorways for the people on a watchlist."""
+
+
+for command in (run.run, scan.scan, calibrate.calibrate, models.models):
+    doorsight.add_command(command)
+
+
+def main() -> None:
+    os.umask(0o077)  # faces are sensitive: whatever we write is for its owner alone
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    doorsight(obj=Context(_path("DOORSIGHT_DATA"), _path("DOORSIGHT_MODELS"), _path("DOORSIGHT_CONFIG")))
+
+
+def _path(variable: str) -> Path | None:
+    return Path(text).expanduser() if (text := os.environ.get(variable)) else None

@@ -1,0 +1,39 @@
+from pathlib import Path
+
+import click
+
+from doorsight.context import Context, with_context
+from doorsight.output import json_option, listing, progress
+
+
+@click.command()
+@click.argument("folder", type=click.Path(path_type=Path, exists=True, file_okay=False))
+@click.option("--output", type=click.Path(path_type=Path, dir_okay=False), help="Write it here, and do not use it.")
+@json_option
+@with_context
+def calibrate(context: Context, folder: Path, output: Path | None, as_json: bool) -> None:
+    """Fit the embedder's profile from photos in FOLDER/<person>/, of 100 or more people.
+
+    The profile tells how high strangers score, and so which threshold gives the false-alert rate that you set.
+    It is used from the next start. Prints the thresholds that follow for a good face.
+    """
+    from device.matching.calibration import Calibration
+    from device.matching.matcher import allowance
+    from device.store.calibration import profile_path
+    from evaluation.calibrate import chosen_photos, embed_photos, fit_profile
+    from evaluation.labelled import list_photos
+
+    photos = chosen_photos(list_photos(folder))
+    embedder = context.models.embedder
+    profile = fit_profile(*embed_photos(context.models, progress(photos, "Embedding")))
+    path = output or profile_path(context.folder, embedder)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}")
+    draft.write_text(profile.to_json() + "\n")
+    draft.replace(path)
+    click.echo(f"Wrote the profile of {embedder.model.id}, from {profile.people} people, to {path}", err=True)
+
+    calibration = Calibration(embedder.model, profile)
+    rate = context.settings.false_alerts_per_1000 / 1000 * allowance(looks=1, final=True, worth=1)
+    rows = [{"watchlist": size, "threshold": calibration.score_at(rate / size)} for size in (10**n for n in range(6))]
+    listing(rows, ("watchlist", "threshold"), as_json)

@@ -1,0 +1,104 @@
+"""What every command starts from: the folders, the settings, the database and the models."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from functools import cached_property, update_wrapper
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+import platformdirs
+
+from device.folder import DataFolder
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
+    from device.matching.matcher import Matcher
+    from device.settings import Settings
+    from models.fetch import Folders
+    from models.load import Models
+
+
+@dataclass
+class Context:
+    data: Path | None = None
+    model_folder: Path | None = None
+    config: Path | None = None
+    options: dict[str, str | None] = field(default_factory=dict)
+    """Settings given on the command line."""
+
+    @cached_property
+    def folder(self) -> DataFolder:
+        return DataFolder(self.data or platformdirs.user_data_path("doorsight"))
+
+    @cached_property
+    def settings(self) -> Settings:
+        from device.settings import load_settings
+
+        file = self.config or (self.folder.settings if self.folder.settings.exists() else None)
+        return load_settings(file, **self.options)
+
+    @cached_property
+    def model_folders(self) -> Folders:
+        from models.fetch import Folders
+
+        self.folder.make()
+        return Folders(self.model_folder, self.folder.models)
+
+    @cached_property
+    def models(self) -> Models:
+        import cv2
+
+        from models.load import load_models
+
+        cv2.setNumThreads(1)  # its idle threads spin, and no picture here is large enough to share out
+        settings = self.settings
+        return load_models(self.model_folders, settings.embedder, settings.accepted_licences, settings.runtime)
+
+    def database(self) -> AbstractContextManager[Database]:
+        from device.store.database import open_database
+
+        return open_database(self.folder)
+
+    def matcher(self, db: Database) -> Matcher:
+        """With an empty gallery."""
+        from device.store.calibration import load_matcher
+
+        return load_matcher(db, self.folder, self.models.embedder, self.settings.false_alerts_per_1000)
+
+
+def folder_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Accept --data, --models and --config. They may come before a command's name or after it."""
+
+    def option(
+        name: str, attribute: str, text: str, **kind: bool
+    ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+        def remember(ctx: click.Context, _: click.Parameter, value: Path | None) -> None:
+            if value:
+                setattr(ctx.ensure_object(Context), attribute, value.expanduser())
+
+        path = click.Path(path_type=Path, file_okay=kind["file"], dir_okay=not kind["file"])
+        return click.option(name, type=path, expose_value=False, callback=remember, help=text)
+
+    for add in (
+        option("--config", "config", "The settings file. [DOORSIGHT_CONFIG; default: DATA/doorsight.toml]", file=True),
+        option(
+            "--models", "model_folder", "A folder of model files, used before the hub. [DOORSIGHT_MODELS]", file=False
+        ),
+        option("--data", "data", "The data folder, made on first use. [DOORSIGHT_DATA]", file=False),
+    ):
+        command = add(command)
+    return command
+
+
+def with_context(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a command the folder options, and the Context as its first argument."""
+
+    def run(*args: Any, **kwargs: Any) -> Any:
+        return command(click.get_current_context().ensure_object(Context), *args, **kwargs)
+
+    return folder_options(update_wrapper(run, command))

@@ -1,0 +1,85 @@
+"""The daemon's wiring: the appliance, the web server beside it, and the signals that stop both."""
+
+import logging
+import signal
+import socket
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from waitress.server import create_server
+
+from dashboard.app import create_app
+from device.addresses import parse_listen
+from device.capture.source import parse_source
+from device.service.appliance import Appliance
+from device.store.cameras import CameraRecord
+from doorsight.context import Context
+from models.errors import UserError
+
+log = logging.getLogger(__name__)
+
+WEB_THREADS = 8
+
+
+def log_progress() -> None:
+    for package in ("doorsight", "dashboard", "device", "models"):
+        logging.getLogger(package).setLevel(logging.INFO)
+
+
+def given_cameras(addresses: Sequence[str]) -> list[CameraRecord]:
+    """Cameras from the command line are named by their place in it, and are not stored."""
+    return [
+        CameraRecord(f"camera-{number}", f"camera-{number}", parse_source(address).address)
+        for number, address in enumerate(addresses, 1)
+    ]
+
+
+@contextmanager
+def running(context: Context, cameras: Sequence[CameraRecord]) -> Iterator[Appliance]:
+    settings = context.settings
+    with _listen(settings.listen) as listener:
+        with context.database() as db:
+            matcher = context.matcher(db)
+        models = context.models
+        log.info("Running %s on %s: %s", models.embedder.model.id, models.runtime, models.runtime_reason)
+        with Appliance(context.folder, settings, models, matcher, cameras) as appliance:
+            app = create_app(appliance)
+            limit = app.config["MAX_CONTENT_LENGTH"]
+            server = create_server(
+                app, sockets=[listener], threads=WEB_THREADS, max_request_body_size=limit, ident="doorsight"
+            )
+            threading.Thread(target=server.run, name="web", daemon=True).start()
+            log.info("The dashboard is at %s", settings.dashboard_url)
+            yield appliance
+
+
+@contextmanager
+def wait_for_signal() -> Iterator[Callable[[Appliance], None]]:
+    """Catch SIGTERM and SIGINT from now on, and give a function that waits for one."""
+    stop = threading.Event()
+
+    def on_signal(number: int, _frame: object) -> None:
+        stop.set()
+        signal.signal(number, signal.SIG_DFL)  # a second one ends the process at once
+
+    def wait(appliance: Appliance) -> None:
+        while not stop.wait(0.5):
+            if appliance.failed.is_set():
+                raise UserError("Doorsight stopped because one of its threads failed; see the log above.")
+
+    before = {number: signal.signal(number, on_signal) for number in (signal.SIGTERM, signal.SIGINT)}
+    try:
+        yield wait
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _listen(address: str) -> socket.socket:
+    host, port = parse_listen(address)
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        reason = str(error.strerror).partition(" (")[0].lower()
+        raise UserError(f"Cannot listen on {address}: {reason}. Choose another address with --listen.") from error

@@ -1,0 +1,47 @@
+"""Results go to standard output, as a table or as JSON lines. Progress goes to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+import click
+
+T = TypeVar("T")
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+
+
+def printable(value: Any) -> str:
+    """Users' text stays text: it cannot move the cursor or colour the terminal."""
+    text = "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def listing(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], as_json: bool, empty: str = "") -> None:
+    """JSON has every key, and the table only `columns`. `empty` says what to do when there are no rows."""
+    if as_json:
+        for row in rows:
+            click.echo(json.dumps(row))
+        return
+    from rich.cells import cell_len
+
+    lines = [[printable(row[column]) for column in columns] for row in rows]
+    if not lines:
+        click.echo(empty, err=True)
+        return
+    lines.insert(0, [column.replace("_", " ").upper() for column in columns])
+    widths = [max(map(cell_len, cells)) for cells in zip(*lines, strict=True)]
+    for line in lines:
+        cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+        click.echo("  ".join(cells).rstrip())
+
+
+def progress(items: Iterable[T], description: str, total: float | None = None) -> Iterator[T]:
+    """A bar, when there is a terminal to show it on."""
+    if not sys.stderr.isatty():
+        return iter(items)
+    from rich.console import Console
+    from rich.progress import track
+
+    return iter(track(items, description, total, console=Console(stderr=True), transient=True))
