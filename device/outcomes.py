@@ -31,6 +31,8 @@ class Pass:
     """Of the face at its most frontal."""
     boxes: Sequence[tuple[int, Array]]
     """Frame index and box. A pipeline keeps all of them only when asked to."""
+    walk_test: bool = False
+    """It began during a walk test, so it is neither stored nor a real hit."""
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,8 @@ class _Chosen:
 class Pipeline:
     def __init__(self, models: Models, matcher: Matcher, *, keep_boxes: bool = False) -> None:
         self.visits = Visits()
+        self.walk_tests: dict[str, float] = {}
+        """For each camera, the time until which it is under a walk test."""
         self._models = models
         self._matcher = matcher
         self._keep_boxes = keep_boxes
@@ -49,7 +51,7 @@ class Pipeline:
         scenes = [self._scene(frame.camera) for frame in frames]
         for scene, frame in zip(scenes, frames, strict=True):
             detections = scene.detect(frame)
-            followed = scene.track(detections)
+            followed = scene.track(detections, frame.time < self.walk_tests.get(frame.camera, -math.inf))
             scene.collect(followed, self._zones.get(frame.camera))
         return self._recognise(scenes, closing=False)
 
@@ -118,7 +120,7 @@ class Pipeline:
         track.evidence.count += 1
         track.looked = track.ended
         for lost in scene.lost if track.person is None else ():
-            could_be = lost.ended < track.started and lost.evidence.looks
+            could_be = lost.ended < track.started and lost.walk_test == track.walk_test and lost.evidence.looks
             if could_be and self._matcher.surely_same(lost.evidence.feature, track.evidence.feature):
                 lost.absorb(track)
                 scene.lost.remove(lost)
@@ -148,14 +150,16 @@ class Pipeline:
         return [hit for track, match in passing if (hit := self._name(track, match, scene.frame))]
 
     def _name(self, track: Track, match: Match, frame: Frame) -> Hit | None:
-        visit = self.visits.current(track.camera, match.person, frame.time)
+        # A walk test neither begins a visit nor is silenced by one.
+        visits = Visits() if track.walk_test else self.visits
+        visit = visits.current(track.camera, match.person, frame.time)
         if visit and visit.last_seen >= track.started:
             return None  # that name belongs to another face, which was in view at the same time
         track.person = match.person
         if visit:
             track.visit, visit.last_seen = visit, track.ended
             return None
-        track.visit = self.visits.begin(track.camera, match.person, track.id, track.ended)
+        track.visit = visits.begin(track.camera, match.person, track.id, track.ended)
         track.alert_frame, track.reported = frame.index, frame.time
         moment = track.moment
         assert moment, "a track with evidence has collected a face"

@@ -43,7 +43,7 @@ class Scene:
         self.frame = frame
         return self._finder.find(frame, *self._tracker.expected(frame.time))
 
-    def track(self, detections: Sequence[Detection] | None) -> list[tuple[Track, Detection]]:
+    def track(self, detections: Sequence[Detection] | None, walk_test: bool) -> list[tuple[Track, Detection]]:
         frame = self.frame
         followed = []
         if detections is None:
@@ -56,7 +56,9 @@ class Scene:
                 if found is not None:
                     if found not in self.live:
                         template = Template(self._layout, seed=frame.index + found)
-                        self.live[found] = Track(frame.camera, frame.time, template, deque(maxlen=self._max_boxes))
+                        self.live[found] = Track(
+                            frame.camera, frame.time, template, deque(maxlen=self._max_boxes), walk_test
+                        )
                     self.live[found].see(frame, face.box)
                     followed.append((self.live[found], face))
         self.ending += [self.live.pop(number) for number in ended]

@@ -40,6 +40,16 @@ class Settings(BaseSettings):
 
     mqtt: Annotated[str, _checked_by(parse_broker), Field(repr=False)] = ""
     """The broker, as mqtts://USER:PASSWORD@HOST:PORT, or mqtt:// for no TLS. With none, nothing is published."""
+    mqtt_ca: Path | None = None
+    """A PEM file with the broker's private certificate authority. By default, the system's authorities."""
+    mqtt_certificate: Path | None = None
+    """A PEM file with this box's client certificate, for a broker that asks for one."""
+    mqtt_key: Path | None = None
+    """A PEM file with that certificate's key, unless it is in the same file."""
+    mqtt_pictures: bool = False
+    """Send the face with each hit. Every subscriber then receives pictures of people who may be innocent."""
+    home_assistant: bool = False
+    """Announce the box and its cameras to Home Assistant."""
     device_id: str = Field("", pattern=r"^[A-Za-z0-9_-]{0,64}$")
     """This box's name in MQTT topics: letters, digits, `-` and `_`. By default, an id drawn on first use."""
 
@@ -51,6 +61,9 @@ class Settings(BaseSettings):
     """The ids of models whose restricted licence you accept."""
     decoder: Literal["auto", "ffmpeg", "gstreamer"] = "auto"
     """What decodes cameras. `auto` is GStreamer where it has Jetson's hardware decoder."""
+
+    two_person_review: bool = False
+    """A hit is confirmed only once two different users have confirmed it."""
 
     keep_unmatched_minutes: float = Field(15, ge=0, le=60 * 24 * 30)
     """How long a pass that matched nobody is kept. With 0 it is never written."""

@@ -30,6 +30,7 @@ class Track:
     template: Template
     boxes: deque[tuple[int, float, Array]]
     """Frame index, time and box."""
+    walk_test: bool = False
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     ended: float = -math.inf
     """When it was last seen."""
@@ -88,6 +89,7 @@ class Track:
         boxes = deque((box for box in self.boxes if box[1] > last), self.boxes.maxlen)
         later = Track(self.camera, boxes[0][1] if boxes else stranger.time, Template(layout, (), seed), boxes)
         later.ended, later.sightings, later.width, later.moment = self.ended, len(boxes), self.width, self.moment
+        later.walk_test = self.walk_test
         later.template = Template(layout, [face for face in faces if face.time > last], seed)
         self.template = Template(layout, [face for face in faces if face.time <= last], seed)
         self.boxes = deque((box for box in self.boxes if box[1] <= last), self.boxes.maxlen)
@@ -109,4 +111,5 @@ class Track:
             width=self.width,
             yaw=min((face.yaw for face in template.faces()), default=None),
             boxes=[(index, box) for index, _, box in self.boxes],
+            walk_test=self.walk_test,
         )

@@ -1,19 +1,32 @@
 """The `doorsight` command."""
 
+import importlib
 import logging
 import os
+import pkgutil
 import sqlite3
 from pathlib import Path
 from typing import Any
 
 import click
 
-from doorsight.commands import calibrate, models, run, scan
+from doorsight import commands
 from doorsight.context import Context, folder_options
 from models.errors import UserError
 
 
 class Commands(click.Group):
+    """Each module of doorsight.commands has one command, of its own name."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in self.list_commands(ctx):
+            return None
+        command: click.Command = getattr(importlib.import_module(f"{commands.__name__}.{name}"), name)
+        return command
+
     def invoke(self, ctx: click.Context) -> Any:
         """What the user can put right is one line and exit status 1. Only our own faults get a traceback."""
         try:
@@ -35,10 +48,6 @@ class Commands(click.Group):
 @folder_options
 def doorsight() -> None:
     """Watch doorways for the people on a watchlist."""
-
-
-for command in (run.run, scan.scan, calibrate.calibrate, models.models):
-    doorsight.add_command(command)
 
 
 def main() -> None:

@@ -74,7 +74,7 @@ def _decode(table: Array, cells: Array, min_confidence: float) -> list[Detection
 
 
 def overlaps(first: Array, second: Array) -> Array:
-    """Intersection over union of each (n, 4) box with each (m, 4) box, as (n, m). Boxes are left, top, width, height."""
+    """Intersection over union of each (n, 4) box with each (m, 4) box, as (n, m)."""
     a, b = first[:, None], second[None]
     sides = (np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0)
     shared = sides[..., 0] * sides[..., 1]

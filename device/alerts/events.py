@@ -28,7 +28,7 @@ def message(topic: str, event_id: str, time: float, data: dict[str, Any], hit_id
     return Message(topic, time, event, hit_id)
 
 
-def hit_message(hit: HitRecord, name: str, dashboard_url: str, clock_synced: bool) -> Message:
+def hit_message(hit: HitRecord, name: str, dashboard_url: str, clock_synced: bool, topic: str = "hit") -> Message:
     data = {
         "person": {"id": hit.person_id, "name": name},
         "list": hit.list,
@@ -41,7 +41,7 @@ def hit_message(hit: HitRecord, name: str, dashboard_url: str, clock_synced: boo
         "clock_synced": clock_synced,
         "url": f"{dashboard_url}/hits/{hit.id}",
     }
-    return message("hit", hit.id, hit.time, data, hit.id)
+    return message(topic, hit.id, hit.time, data, hit.id)
 
 
 def payload(message: Message, device_id: str, now: float) -> str:

@@ -20,6 +20,7 @@ from device.service.cameras import Cameras
 from device.service.clock import clock_synced, utc_offset
 from device.service.loop import InferenceLoop
 from device.service.recorder import Recorder
+from device.service.survey import Survey
 from device.service.watcher import Watcher
 from device.settings import Settings
 from device.store import hits, outbox
@@ -59,7 +60,8 @@ class Appliance:
             for camera, person, hit_id, last_seen in hits.open_visits(db, now - VISIT_SECONDS, now + 1):
                 self.loop.pipeline.visits.begin(camera, person, hit_id, last_seen - utc_offset())
         self.publisher = Publisher(parse_broker(settings.mqtt), self.device_id, self.health) if settings.mqtt else None
-        self.recorder: Recorder = Recorder(settings, self.publisher, self.cameras.name)
+        self.survey = Survey(self.loop.pipeline.walk_tests)
+        self.recorder: Recorder = Recorder(settings, self.publisher, self.survey, self.cameras.name)
         self._watcher = Watcher(settings, self.loop, self.gallery, self.cameras, given)
         self._running: list[tuple[Callable[[], None], threading.Thread]] = []
 

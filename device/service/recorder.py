@@ -14,6 +14,7 @@ from device.alerts.publisher import Publisher
 from device.outcomes import Hit, Outcome, Pass, Seen
 from device.service.clock import clock_synced, utc_offset
 from device.service.hit_picture import scene
+from device.service.survey import Survey
 from device.settings import Settings
 from device.store import hits, outbox, passes, people
 from device.store.database import writing
@@ -26,11 +27,14 @@ MAX_WAITING = 64
 
 
 class Recorder:
-    def __init__(self, settings: Settings, publisher: Publisher | None, camera_name: Callable[[str], str]) -> None:
+    def __init__(
+        self, settings: Settings, publisher: Publisher | None, survey: Survey, camera_name: Callable[[str], str]
+    ) -> None:
         self.problem: str | None = None
         """Why the last write failed, until one succeeds."""
         self.dropped = 0
         self._settings = settings
+        self._survey = survey
         self._publisher = publisher
         self._camera_name = camera_name
         self._changed = threading.Condition()
@@ -69,22 +73,31 @@ class Recorder:
 
     def write(self, db: Database, outcome: Outcome) -> None:
         match outcome:
+            case Hit() if outcome.record.walk_test:
+                self._send_test(db, outcome)
             case Hit():
                 self._raise(db, outcome)
             case Pass():
-                self._keep(db, outcome)
+                self._survey.note(outcome)
+                if not outcome.walk_test:
+                    self._keep(db, outcome)
             case Seen():
                 hits.mark_seen(db, outcome.hit_id, outcome.time + utc_offset())
 
     def _keep(self, db: Database, record: Pass) -> None:
-        if record.person is None and not self._settings.keep_unmatched_minutes:
-            return
         with writing(db):
+            passes.count(db, record.camera, record.ended + utc_offset())
+            if record.person is None and not self._settings.keep_unmatched_minutes:
+                return
             # Neither an erased person nor an erased hit comes back because their track was still open.
             erased_person = record.match and not people.get(db, record.match.person)
             erased_hit = record.alert_frame is not None and not passes.exists(db, record.id)
             if not erased_person and not erased_hit:
                 passes.save(db, record, self._camera_name(record.camera), utc_offset())
+
+    def _send_test(self, db: Database, hit: Hit) -> None:
+        if self._publisher and (found := self._describe(db, hit)):
+            self._publisher.send_unsaved(hit_message(*found, self._settings.dashboard_url, clock_synced(), "test"))
 
     def _raise(self, db: Database, hit: Hit) -> None:
         if not (found := self._describe(db, hit)):

@@ -35,5 +35,11 @@ def save(db: Database, record: Pass, camera: str, utc_offset: float) -> None:
         db.table("pass_faces").insert_all(faces)
 
 
+def count(db: Database, camera_id: str, time: float) -> None:
+    """Add one to the hour's passes."""
+    statement = "INSERT INTO activity VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET passes = passes + 1"
+    db.execute(statement, [int(time // 3600), camera_id])
+
+
 def exists(db: Database, pass_id: str) -> bool:
     return db.execute("SELECT 1 FROM passes WHERE id = ?", [pass_id]).fetchone() is not None

@@ -20,6 +20,7 @@ def sweep(db: Database, settings: Settings, now: float) -> int:
             "person_id IS NOT NULL AND ended < ? AND NOT EXISTS (SELECT 1 FROM hits WHERE id = passes.id AND held)",
             now - settings.keep_hits_days * DAY,
         ),
+        ("activity", "hour < ?", (now - settings.keep_audit_days * DAY) / 3600),
         ("audit", "time < ?", now - settings.keep_audit_days * DAY),
     ]
     return sum(_erase(db, *rule) for rule in rules) + _expire_exclusions(db, now)

@@ -6,22 +6,25 @@ pictures are JPEG.
 
 import importlib
 import pkgutil
-from functools import partial
+from collections.abc import Callable
 
 from sqlite_utils import Database, Migrations
 
 STEPS = sorted(module.name for module in pkgutil.iter_modules(__path__))
 
 
-def _apply(name: str, db: Database) -> None:
-    step = importlib.import_module(f"{__name__}.{name}")
-    # One at a time, since executescript would end the migration's transaction.
-    for statement in getattr(step, "SCHEMA", "").split(";\n"):
-        db.execute(statement)
-    if hasattr(step, "fill"):
-        step.fill(db)
+def _step(name: str) -> Callable[[Database], None]:
+    def apply(db: Database) -> None:
+        step = importlib.import_module(f"{__name__}.{name}")
+        # One at a time, since executescript would end the migration's transaction.
+        for statement in getattr(step, "SCHEMA", "").split(";\n"):
+            db.execute(statement)
+        if hasattr(step, "fill"):
+            step.fill(db)
+
+    return apply
 
 
 migrations = Migrations("doorsight")
 for _name in STEPS:
-    migrations(name=_name)(partial(_apply, _name))
+    migrations(name=_name)(_step(_name))
