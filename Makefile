@@ -11,7 +11,7 @@ TEST_PACKAGES := mosquitto python3-gi gir1.2-gst-rtsp-server-1.0 gstreamer1.0-to
 
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo demo-offline test lint assets system-packages constraints
+.PHONY: demo demo-offline test test-slow lint assets system-packages constraints
 
 demo: $(VENV)/.demo
 	$(BIN)/doorsight demo $(ARGS)
@@ -21,6 +21,9 @@ demo-offline: assets
 
 test: lint assets system-packages
 	$(BIN)/pytest $(ARGS)
+
+test-slow: assets system-packages
+	$(BIN)/pytest -m slow -s $(ARGS)
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ import json
 from datetime import datetime, timezone
 from typing import Any
 
+from device.store.database import new_id
 from device.store.hits import HitRecord
 from device.store.outbox import Message
 
@@ -42,6 +43,14 @@ def hit_message(hit: HitRecord, name: str, dashboard_url: str, clock_synced: boo
         "url": f"{dashboard_url}/hits/{hit.id}",
     }
     return message(topic, hit.id, hit.time, data, hit.id)
+
+
+def review_message(hit_id: str, verdict: str, reviewer: str, time: float) -> Message:
+    """`verdict` is "confirmed" or "rejected", and `reviewer` a user's name.
+
+    Give it to `outbox.add` in the verdict's transaction. It goes out after its hit, and is erased with it.
+    """
+    return message("review", new_id(), time, {"hit_id": hit_id, "verdict": verdict, "reviewer": reviewer}, hit_id)
 
 
 def payload(message: Message, device_id: str, now: float) -> str:

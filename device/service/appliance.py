@@ -4,7 +4,7 @@ import logging
 import shutil
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from sqlite_utils import Database
@@ -18,6 +18,7 @@ from device.matching.visits import VISIT_SECONDS
 from device.pipeline import Pipeline
 from device.service.cameras import Cameras
 from device.service.clock import clock_synced, utc_offset
+from device.service.faults import Faults, Trouble, broker_trouble, camera_troubles, disk_troubles
 from device.service.loop import InferenceLoop
 from device.service.recorder import Recorder
 from device.service.survey import Survey
@@ -63,6 +64,7 @@ class Appliance:
         self.survey = Survey(self.loop.pipeline.walk_tests)
         self.recorder: Recorder = Recorder(settings, self.publisher, self.survey, self.cameras.name)
         self._watcher = Watcher(settings, self.loop, self.gallery, self.cameras, given)
+        self.faults = Faults(self.publisher, self._troubles)
         self._running: list[tuple[Callable[[], None], threading.Thread]] = []
 
     def __enter__(self) -> "Appliance":
@@ -73,6 +75,7 @@ class Appliance:
         with connect(self.folder) as db:
             self.gallery.refresh(db)  # before the first frame
         self._start("watcher", self._watcher.run, self._watcher.stop)
+        self._start("faults", self.faults.run, self.faults.stop)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -98,6 +101,12 @@ class Appliance:
     @property
     def turning(self) -> bool:
         return time.monotonic() - self.loop.turned < STALLED_SECONDS
+
+    def _troubles(self) -> Iterator[Trouble]:
+        yield from camera_troubles(self.cameras.watched, self.loop.views)
+        yield from disk_troubles(shutil.disk_usage(self.folder.path).free, self.recorder.problem)
+        if self.publisher and (problem := self.publisher.problem):
+            yield broker_trouble(self.publisher.broker, problem)
 
     def health(self, db: Database) -> dict[str, Any]:
         """The payload of the health topic. It names no person and holds no password."""
