@@ -1,17 +1,39 @@
-"""People and their photos."""
+"""People: who is on the watchlist, and what is noted about them."""
 
-import os
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
 
 from sqlite_utils import Database
 
-from device.faces.crop import Crop
-from device.folder import DataFolder
-from device.store import audit, revisions
-from device.store.database import new_id, scrub, writing
-from device.store.pictures import crop_columns
+from device.store import audit, lists, revisions, text
+from device.store.database import new_id, reading
+from device.store.erasure import erase as erase
+from device.store.guard import editing
+from device.store.photos import add as add_photo  # noqa: F401
+from models.errors import UserError
+
+PAGE_SIZE = 48
+MAX_REASON = 500
+
+
+@dataclass(frozen=True)
+class Details:
+    """What may be noted about a person, besides their name."""
+
+    list: str = ""
+    """A list's name or id. Empty for the first list."""
+    external_id: str | None = None
+    """Their key in another system, such as a badge number. No two people share one."""
+    reason: str = ""
+    notes: str = ""
+    expires: date | None = None
+    """The last day on which they match, in site time."""
+
+
+NO_DETAILS = Details()
 
 
 @dataclass(frozen=True)
@@ -21,50 +43,142 @@ class Person:
     list: str
     alerts: bool
     photos: int
+    list_id: str
+    external_id: str | None
+    reason: str
+    notes: str
+    expires: date | None
+    created: float
+    photo_id: str | None
+    """Their first photo."""
+
+    @property
+    def details(self) -> Details:
+        return Details(self.list_id, self.external_id, self.reason, self.notes, self.expires)
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"expires": self.expires and self.expires.isoformat()}
 
 
-_SELECT = """
-    SELECT people.id, people.name, lists.name, lists.alerts, (SELECT count(*) FROM photos WHERE person_id = people.id)
-    FROM people JOIN lists ON lists.id = list_id
-"""
+@dataclass(frozen=True)
+class Page:
+    people: list[Person]
+    total: int
+    """On all pages."""
+    number: int
+    """From 1."""
+    pages: int
 
 
 def get(db: Database, person_id: str) -> Person | None:
-    row = db.execute(f"{_SELECT} WHERE people.id = ?", [person_id]).fetchone()
-    return Person(*row) if row else None
+    return next(iter(list(_select(db, "WHERE people.id = ?", [person_id]))), None)
+
+
+def require(db: Database, person_id: str) -> Person:
+    if not (person := get(db, person_id)):
+        raise UserError("That person is not on the watchlist. They may have just been erased.")
+    return person
 
 
 def everyone(db: Database) -> Iterator[Person]:
-    return (Person(*row) for row in db.execute(f"{_SELECT} ORDER BY people.name COLLATE NOCASE"))
+    return _select(db, "ORDER BY folded, people.id", [])
 
 
-def add(db: Database, name: str, actor: str) -> str:
+def named(db: Database, name: str) -> list[Person]:
+    """Those whose name is this one, but for case, accents and spacing."""
+    return list(_select(db, "WHERE folded = ? ORDER BY created", [text.folded(name)]))
+
+
+def with_external_id(db: Database, external_id: str) -> Person | None:
+    return next(iter(list(_select(db, "WHERE external_id = ?", [external_id]))), None)
+
+
+def find(db: Database, name_or_id: str) -> Person:
+    """The one person that a user means."""
+    wanted = text.line(name_or_id, "name")
+    if person := get(db, wanted):
+        return person
+    alike = named(db, wanted)
+    found = [person for person in alike if person.name == wanted]
+    found = found or [person for person in alike if person.name.casefold() == wanted.casefold()]
+    if not found:
+        hint = f"Did you mean {alike[0].name!r}?" if alike else "`doorsight people list` shows who is enrolled."
+        raise UserError(f"Nobody has the name or id {wanted!r}. {hint}")
+    if len(found) > 1:
+        ids = ", ".join(person.id for person in found)
+        raise UserError(f"{len(found)} people are named {wanted!r}. Give one of their ids: {ids}.")
+    return found[0]
+
+
+def search(db: Database, words: str = "", list_id: str | None = None, page: int = 1, size: int = PAGE_SIZE) -> Page:
+    """By name. Each word must be part of the name or the external id, or be the id. A page past the end is the last."""
+    conditions, values = ["1"], []
+    for word in text.paragraph(words, "search", text.MAX_NAME).split():
+        conditions.append("(instr(folded, ?) OR instr(lower(external_id), lower(?)) OR id = ?)")
+        values += [text.folded(word), word, word]
+    if list_id:
+        conditions.append("list_id = ?")
+        values.append(list_id)
+    matching = f"FROM people WHERE {' AND '.join(conditions)}"
+    with reading(db):
+        (total,) = db.execute(f"SELECT count(*) {matching}", values).fetchone()
+        pages = max(1, -(-total // size))
+        page = min(max(page, 1), pages)
+        # The page is picked from an index alone, so the rows that it skips are never read.
+        chosen = f"WHERE people.id IN (SELECT id {matching} ORDER BY folded, id LIMIT ? OFFSET ?)"
+        found = _select(db, f"{chosen} ORDER BY folded, people.id", [*values, size, (page - 1) * size])
+        return Page(list(found), total, page, pages)
+
+
+def add(db: Database, name: str, actor: str, details: Details = NO_DETAILS) -> str:
+    """Someone with no photo yet. Enrolment adds the two together."""
     person_id = new_id()
-    with writing(db):
-        db.execute(
-            "INSERT INTO people (id, name, list_id, created, revision) VALUES (?, ?, 'watchlist', ?, ?)",
-            [person_id, name, time.time(), revisions.advance(db)],
-        )
+    with editing(db):
+        row = columns(db, name, details) | {"id": person_id, "created": time.time(), "revision": revisions.advance(db)}
+        db.execute(f"INSERT INTO people ({', '.join(row)}) VALUES ({', '.join(f':{key}' for key in row)})", row)
         audit.record(db, actor, "add person", person_id)
     return person_id
 
 
-def add_photo(db: Database, person_id: str, crop: Crop, digest: str) -> None:
-    with writing(db):
-        row = {"id": new_id(), "person_id": person_id, "digest": digest, "added": time.time()}
-        db.table("photos").insert(row | crop_columns(crop))
-        revisions.touch(db, person_id, faces_changed=True)
+def edit(db: Database, person_id: str, actor: str, **changes: Any) -> Person:
+    """Change `name` or any of Details' fields. The rest stay as they are."""
+    with editing(db):
+        before = require(db, person_id)
+        name = changes.pop("name", before.name)
+        row = columns(db, name, replace(before.details, **changes), person_id)
+        if row != columns(db, before.name, before.details, person_id):
+            db.table("people").update(person_id, row)
+            revisions.touch(db, person_id)
+            audit.record(db, actor, "edit person", person_id)
+        return require(db, person_id)
 
 
-def erase(db: Database, folder: DataFolder, person_id: str, actor: str) -> None:
-    """Remove everything held on a person but their id."""
-    with folder.erased.open("a") as file:
-        file.write(f"{person_id}\n")
-        file.flush()
-        os.fsync(file.fileno())
-    with writing(db):
-        db.execute("UPDATE hits SET runner_up_score = NULL WHERE runner_up_id = ?", [person_id])
-        db.execute("DELETE FROM people WHERE id = ?", [person_id])
-        db.execute("INSERT OR REPLACE INTO erased VALUES (?, ?)", [person_id, revisions.advance(db)])
-        audit.record(db, actor, "erase person", person_id)
-    scrub(db)
+def columns(db: Database, name: str, details: Details, person_id: str | None = None) -> dict[str, Any]:
+    """The row for these, or a UserError that says what is wrong with them."""
+    name = text.line(name, "name")
+    external_id = text.paragraph(details.external_id or "", "external id", text.MAX_NAME) or None
+    if external_id and (holder := with_external_id(db, external_id)) and holder.id != person_id:
+        raise UserError(
+            f"The external id {external_id!r} already belongs to {holder.name}. Each person needs their own."
+        )
+    return {
+        "name": name,
+        "folded": text.folded(name),
+        "list_id": lists.id_of(db, details.list) if details.list else lists.FIRST,
+        "external_id": external_id,
+        "reason": text.paragraph(details.reason, "reason", MAX_REASON),
+        "notes": text.paragraph(details.notes, "note"),
+        "expires": details.expires and details.expires.isoformat(),
+    }
+
+
+def _select(db: Database, clause: str, values: Sequence[Any]) -> Iterator[Person]:
+    query = f"""
+        SELECT people.id, people.name, lists.name AS list, alerts, list_id, external_id, reason, notes, expires, created,
+            (SELECT count(*) FROM photos WHERE person_id = people.id) AS photos,
+            (SELECT id FROM photos WHERE person_id = people.id ORDER BY added LIMIT 1) AS photo_id
+        FROM people JOIN lists ON lists.id = list_id {clause}
+    """
+    for row in db.query(query, values):
+        expires = row["expires"] and date.fromisoformat(row["expires"])
+        yield Person(**row | {"alerts": bool(row["alerts"]), "expires": expires})

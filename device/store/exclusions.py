@@ -1,0 +1,64 @@
+"""Look-alikes who are known not to be a person. Each expires, since it keeps an innocent stranger's face."""
+
+import time
+from dataclasses import dataclass
+
+from sqlite_utils import Database
+
+from device.faces.crop import Crop
+from device.store import audit, people, revisions
+from device.store.database import new_id, scrub
+from device.store.guard import editing
+from device.store.pictures import crop_columns
+from models.errors import UserError
+
+DAYS = 90
+MAX_DAYS = 365
+MAX_EACH = 20
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    id: str
+    person_id: str
+    expires: float
+
+
+def of(db: Database, person_id: str) -> list[Exclusion]:
+    query = "SELECT id, person_id, expires FROM exclusions WHERE person_id = ? ORDER BY expires"
+    return [Exclusion(*row) for row in db.execute(query, [person_id])]
+
+
+def picture(db: Database, exclusion_id: str) -> bytes | None:
+    """A JPEG."""
+    row = db.execute("SELECT picture FROM exclusions WHERE id = ?", [exclusion_id]).fetchone()
+    return row[0] if row else None
+
+
+def add(db: Database, person_id: str, crop: Crop, actor: str, days: float = DAYS) -> str:
+    """Their features are gone until enrol.refresh or the daemon makes them again."""
+    if not 0 < days <= MAX_DAYS:
+        raise UserError(f"An exclusion lasts for up to {MAX_DAYS} days. Give a number of days in that range.")
+    exclusion_id = new_id()
+    with editing(db):
+        people.require(db, person_id)
+        if len(of(db, person_id)) >= MAX_EACH:
+            raise UserError(f"This person already has {MAX_EACH} exclusions. Remove one, or enrol a better photo.")
+        row = {"id": exclusion_id, "person_id": person_id, "expires": time.time() + days * 86_400}
+        db.table("exclusions").insert(row | crop_columns(crop))
+        revisions.touch(db, person_id, faces_changed=True)
+        audit.record(db, actor, "add exclusion", person_id)
+    return exclusion_id
+
+
+def remove(db: Database, exclusion_id: str, actor: str) -> str:
+    """Returns whose it was."""
+    with editing(db):
+        if not (row := db.execute("SELECT person_id FROM exclusions WHERE id = ?", [exclusion_id]).fetchone()):
+            raise UserError("There is no such exclusion. It may have expired.")
+        person_id: str = row[0]
+        db.execute("DELETE FROM exclusions WHERE id = ?", [exclusion_id])
+        revisions.touch(db, person_id, faces_changed=True)
+        audit.record(db, actor, "remove exclusion", person_id)
+    scrub(db)
+    return person_id

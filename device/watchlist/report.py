@@ -1,0 +1,56 @@
+"""What came of enrolling some photos."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from device.faces.crop import Crop
+
+
+@dataclass(frozen=True)
+class Refusal:
+    photo: str
+    """The file's name, or the row that named it."""
+    cause: str
+    choices: tuple[Crop, ...] = ()
+    """With several faces and none that dominates: each of them, from left to right."""
+
+    def __str__(self) -> str:
+        return f"{self.photo}: {self.cause}"
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A warning about a photo that was enrolled all the same."""
+
+    photo: str
+    kind: Literal["resembles", "unlike", "namesake", "expired", "details"]
+    text: str
+    other_id: str | None = None
+    """The other person that it is about."""
+
+    def __str__(self) -> str:
+        return f"{self.photo}: {self.text}"
+
+
+@dataclass
+class Report:
+    people: list[str] = field(default_factory=list)
+    """The ids of those whom the photos belong to, new or not. A dry run leaves out the new."""
+    new_people: int = 0
+    new_photos: int = 0
+    known_photos: int = 0
+    """Already enrolled, and so left alone."""
+    updated_people: int = 0
+    refusals: list[Refusal] = field(default_factory=list)
+    warnings: list[Doubt] = field(default_factory=list)
+
+    @property
+    def person_id(self) -> str | None:
+        return self.people[0] if self.people else None
+
+    def __str__(self) -> str:
+        return (
+            f"New people: {self.new_people:,}. New photos: {self.new_photos:,}. "
+            f"Already enrolled: {self.known_photos:,}. Updated: {self.updated_people:,}. "
+            f"Refused: {len(self.refusals):,}. Warnings: {len(self.warnings):,}."
+        )
