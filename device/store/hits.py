@@ -27,6 +27,21 @@ def add(db: Database, hit: HitRecord, face: bytes, scene: bytes) -> None:
     db.execute("INSERT INTO hit_pictures VALUES (?, ?, ?)", [hit.id, face, scene])
 
 
+def set_held(db: Database, hit_id: str, held: bool) -> None:
+    db.execute("UPDATE hits SET held = ? WHERE id = ?", [held, hit_id])
+
+
+def erase(db: Database, hit_id: str) -> None:
+    """The hit, and the later passes of its visit, which show the same face under the same name."""
+    repeats = """
+        SELECT later.id FROM hits JOIN passes AS first USING (id)
+        JOIN passes AS later ON later.person_id = first.person_id AND later.camera_id = first.camera_id
+        WHERE hits.id = :id AND later.ended >= first.started AND later.started <= hits.last_seen
+        AND NOT EXISTS (SELECT 1 FROM hits AS own WHERE own.id = later.id)
+    """
+    db.execute(f"DELETE FROM passes WHERE id = :id OR id IN ({repeats})", {"id": hit_id})
+
+
 def mark_seen(db: Database, hit_id: str, time: float) -> None:
     db.execute("UPDATE hits SET last_seen = max(last_seen, ?) WHERE id = ?", [time, hit_id])
 

@@ -1,10 +1,45 @@
 """Passes, each with its bounded template."""
 
+from dataclasses import dataclass
+from typing import Any
+
 from sqlite_utils import Database
 
+from device.faces.crop import Crop
 from device.outcomes import Pass
 from device.store.database import writing
-from device.store.pictures import crop_columns
+from device.store.pictures import crop_columns, crop_from
+
+_SELECT = """
+    SELECT passes.id, camera, started, ended, person_id, people.name, score, threshold, embeddings, width, yaw,
+        EXISTS (SELECT 1 FROM hits WHERE hits.id = passes.id)
+    FROM passes LEFT JOIN people ON people.id = person_id
+"""
+
+
+@dataclass(frozen=True)
+class StoredPass:
+    id: str
+    camera: str
+    started: float
+    ended: float
+    person_id: str | None
+    name: str | None
+    score: float | None
+    threshold: float | None
+    embeddings: int
+    width: float
+    yaw: float | None
+    is_hit: bool
+
+
+@dataclass(frozen=True)
+class StoredFace:
+    yaw_bin: int
+    quality_bin: int
+    kind: str
+    picture: bytes
+    crop: Crop
 
 
 def save(db: Database, record: Pass, camera: str, utc_offset: float) -> None:
@@ -43,3 +78,28 @@ def count(db: Database, camera_id: str, time: float) -> None:
 
 def exists(db: Database, pass_id: str) -> bool:
     return db.execute("SELECT 1 FROM passes WHERE id = ?", [pass_id]).fetchone() is not None
+
+
+def get(db: Database, pass_id: str) -> StoredPass | None:
+    row = db.execute(f"{_SELECT} WHERE passes.id = ?", [pass_id]).fetchone()
+    return StoredPass(*row) if row else None
+
+
+def latest(db: Database, limit: int, before: tuple[float, str] | None, unmatched: bool = False) -> list[StoredPass]:
+    """The newest first. `before` is the end and id of the last pass of the page before."""
+    ended, pass_id = before or (float("inf"), "")
+    rest = f"""
+        WHERE ended <= :ended AND (ended < :ended OR passes.id < :id) {"AND person_id IS NULL" if unmatched else ""}
+        ORDER BY ended DESC, passes.id DESC LIMIT :limit
+    """
+    return [StoredPass(*row) for row in db.execute(_SELECT + rest, {"ended": ended, "id": pass_id, "limit": limit})]
+
+
+def faces(db: Database, pass_id: str, limit: int = -1) -> list[StoredFace]:
+    """The best first: sharp and frontal, and pooled before random."""
+    query = "SELECT * FROM pass_faces WHERE pass_id = ? ORDER BY quality_bin - 2 * yaw_bin DESC, yaw_bin, kind LIMIT ?"
+    return [_face(row) for row in db.query(query, [pass_id, limit])]
+
+
+def _face(row: dict[str, Any]) -> StoredFace:
+    return StoredFace(row["yaw_bin"], row["quality_bin"], row["kind"], row["picture"], crop_from(row))

@@ -1,0 +1,136 @@
+"""Hits as they are listed and shown."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from sqlite_utils import Database
+
+from device.store.hits import HitRecord
+
+COUNT_LIMIT = 1000
+"""Counts for badges stop here, so that their cost does not grow with the table."""
+
+_RINGING = "alerts AND NOT acknowledged AND verdict IS NULL"
+_SELECT = """
+    SELECT hits.id, person_id, camera_id, camera, list, alerts, time, score, threshold, near_tie, runner_up_id,
+        runner_up_score, person.name, rival.name, last_seen, verdict, held
+    FROM hits JOIN people AS person ON person.id = person_id LEFT JOIN people AS rival ON rival.id = runner_up_id
+"""
+
+
+@dataclass(frozen=True)
+class StoredHit(HitRecord):
+    name: str
+    runner_up_name: str | None
+    last_seen: float
+    verdict: str | None
+    held: bool
+
+
+@dataclass(frozen=True)
+class HitFilter:
+    """Each field that is set narrows the listing."""
+
+    status: str = ""
+    """unreviewed, confirmed, rejected or held."""
+    camera_id: str = ""
+    list: str = ""
+    person_id: str = ""
+    people: tuple[str, ...] | None = None
+    """Any of these ids."""
+    since: float | None = None
+    until: float | None = None
+
+
+Cursor = tuple[float, str]
+"""The time and id of the last hit of the page before. Unlike an offset, it holds still as new hits arrive."""
+
+
+def get(db: Database, hit_id: str) -> StoredHit | None:
+    return next(iter(_select(db, "WHERE hits.id = ?", [hit_id])), None)
+
+
+def find(db: Database, wanted: HitFilter, limit: int, before: Cursor | None = None) -> list[StoredHit]:
+    """The newest first. The page is chosen from an index alone, and only its rows are then read."""
+    conditions, values = ["1"], list[Any]()
+    for condition, *given in _conditions(wanted, before):
+        conditions.append(condition)
+        values += given
+    index = "hits_by_person" if wanted.person_id else "hits_for_listing"
+    page = f"SELECT rowid FROM hits INDEXED BY {index} WHERE {' AND '.join(conditions)} ORDER BY time DESC, id DESC"
+    return _select(db, f"WHERE hits.rowid IN ({page} LIMIT ?) ORDER BY time DESC, hits.id DESC", [*values, limit])
+
+
+def every(db: Database, wanted: HitFilter) -> Iterator[StoredHit]:
+    """In batches, so that a slow reader holds no snapshot open and delays no erasure."""
+    before = None
+    while batch := find(db, wanted, 1000, before):
+        yield from batch
+        before = batch[-1].time, batch[-1].id
+
+
+def _conditions(wanted: HitFilter, before: Cursor | None) -> Iterator[tuple[Any, ...]]:
+    if wanted.status == "held":
+        yield ("held",)
+    elif wanted.status:
+        yield "verdict IS ?", None if wanted.status == "unreviewed" else wanted.status
+    for column in ("camera_id", "list", "person_id"):
+        if value := getattr(wanted, column):
+            yield f"{column} = ?", value
+    if wanted.people is not None:
+        yield "person_id IN (SELECT value FROM json_each(?))", json.dumps(wanted.people)
+    if wanted.since is not None:
+        yield "time >= ?", wanted.since
+    if wanted.until is not None:
+        yield "time < ?", wanted.until
+    if before:
+        yield "(time, id) < (?, ?)", *before
+
+
+def ringing(db: Database, limit: int) -> list[StoredHit]:
+    """Hits that alerted and that nobody has acknowledged or reviewed, the newest first."""
+    page = f"SELECT rowid FROM hits INDEXED BY hits_ringing WHERE {_RINGING} ORDER BY time DESC LIMIT ?"
+    return _select(db, f"WHERE hits.rowid IN ({page}) ORDER BY time DESC", [limit])
+
+
+def count_ringing(db: Database) -> int:
+    return _count(db, f"INDEXED BY hits_ringing WHERE {_RINGING}")
+
+
+def count_unreviewed(db: Database) -> int:
+    return _count(db, "WHERE verdict IS NULL")
+
+
+def silence(db: Database, hit: StoredHit, and_earlier: bool) -> int:
+    """Returns how many were ringing."""
+    which, value = ("time <= ?", hit.time) if and_earlier else ("id = ?", hit.id)
+    return db.execute(f"UPDATE hits SET acknowledged = 1 WHERE {_RINGING} AND {which}", [value]).rowcount
+
+
+def next_to_review(db: Database, after: StoredHit, user_id: str) -> str | None:
+    """The next older hit that awaits this user's verdict, or else the newest."""
+    query = """
+        SELECT id FROM hits WHERE verdict IS NULL AND time <= ? AND id != ?
+        AND NOT EXISTS (SELECT 1 FROM reviews WHERE hit_id = hits.id AND user_id = ?) ORDER BY time DESC LIMIT 1
+    """
+    for start in (after.time, float("inf")):
+        if row := db.execute(query, [start, after.id, user_id]).fetchone():
+            return str(row[0])
+    return None
+
+
+def picture(db: Database, hit_id: str, kind: str) -> bytes | None:
+    """`kind` is "face" or "scene"."""
+    query = "SELECT CASE ? WHEN 'face' THEN face ELSE scene END FROM hit_pictures WHERE hit_id = ?"
+    row = db.execute(query, [kind, hit_id]).fetchone()
+    return row[0] if row else None
+
+
+def _select(db: Database, rest: str, values: list[Any]) -> list[StoredHit]:
+    return [StoredHit(*row) for row in db.execute(f"{_SELECT} {rest}", values)]
+
+
+def _count(db: Database, rest: str) -> int:
+    return int(db.execute(f"SELECT count(*) FROM (SELECT 1 FROM hits {rest} LIMIT {COUNT_LIMIT})").fetchone()[0])
