@@ -1,22 +1,21 @@
 """The cameras that the daemon watches."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+from urllib.parse import unquote
 
 from sqlite_utils import Database
 
 from device.capture.source import parse_source
+from device.capture.url import HIDDEN
 from device.store import audit, text
 from device.store.database import new_id, writing
+from device.store.zones import Zone as Zone
+from device.store.zones import checked_zone
 from models.errors import UserError
 
-Zone = tuple[tuple[float, float], ...]
-"""A polygon's corners as x, y, from 0 to 1 across the picture."""
-
 MAX_NAME = 60
-MAX_CORNERS = 64
-MIN_AREA = 0.001
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def find(db: Database, name_or_id: str) -> CameraRecord:
 
 def add(db: Database, name: str, address: str, actor: str) -> CameraRecord:
     with writing(db):
-        camera = _checked(db, new_id()[:12], name, address)
+        camera = CameraRecord(new_id()[:12], _free_name(db, name), _free_address(db, address))
         db.execute("INSERT INTO cameras (id, name, address) VALUES (?, ?, ?)", [camera.id, camera.name, camera.address])
         audit.record(db, actor, "add camera", camera.id)
     return camera
@@ -69,24 +68,35 @@ def add(db: Database, name: str, address: str, actor: str) -> CameraRecord:
 def edit(
     db: Database, name_or_id: str, actor: str, *, name: str | None = None, address: str | None = None
 ) -> CameraRecord:
-    """What is None stays as it is, and so does an address that comes back as it was shown."""
+    """What is None stays as it is. So does a password that comes back hidden, as it was shown."""
     with writing(db):
-        before = find(db, name_or_id)
-        same = not address or address.strip() == before.shown
-        camera = _checked(
-            db, before.id, before.name if name is None else name, before.address if same else str(address)
-        )
+        camera = find(db, name_or_id)
+        if name is not None:
+            camera = replace(camera, name=_free_name(db, name, camera.id))
+        if address and address.strip() != camera.shown:
+            camera = replace(camera, address=_free_address(db, with_password(camera, address), camera.id))
         db.execute("UPDATE cameras SET name = ?, address = ? WHERE id = ?", [camera.name, camera.address, camera.id])
         audit.record(db, actor, "edit camera", camera.id)
-        return find(db, camera.id)
+    return camera
+
+
+def with_password(camera: CameraRecord, address: str) -> str:
+    """An edited address, with the stored password in place of ***. It is never lent to another host."""
+    if address.strip() == camera.shown:
+        return camera.address
+    if HIDDEN in address and (new := parse_source(address).url) and unquote(new.password) == HIDDEN:
+        old = parse_source(camera.address).url if "://" in camera.address else None
+        if old and (old.scheme, old.host) == (new.scheme, new.host):
+            return replace(new, password=old.password).address
+    return address
 
 
 def set_zone(db: Database, name_or_id: str, corners: Any, actor: str) -> None:
     """`corners` is [[x, y], ...], from 0 to 1. None or an empty list is the whole picture."""
-    zone = json.dumps([[float(x), float(y)] for x, y in corners]) if corners else None
+    zone = checked_zone(corners)
     with writing(db):
         camera = find(db, name_or_id)
-        db.execute("UPDATE cameras SET zone = ? WHERE id = ?", [zone, camera.id])
+        db.execute("UPDATE cameras SET zone = ? WHERE id = ?", [zone and json.dumps(zone), camera.id])
         audit.record(db, actor, "set camera zone", camera.id)
 
 
@@ -98,8 +108,20 @@ def remove(db: Database, name_or_id: str, actor: str) -> None:
         audit.record(db, actor, "remove camera", camera.id)
 
 
-def _checked(db: Database, camera_id: str, name: str, address: str) -> CameraRecord:
+def _free_name(db: Database, name: str, own_id: str | None = None) -> str:
     name = text.line(name, "camera's name", MAX_NAME)
-    if (other := get(db, name)) and other.id != camera_id:
+    if "://" in name:
+        raise UserError("The camera's name looks like its address. Give a name such as 'Front door', then the address.")
+    if (other := get(db, name)) and other.id != own_id:
         raise UserError(f"There is already a camera named {name!r}. Choose another name.")
-    return CameraRecord(camera_id, name, parse_source(address).address)
+    return name
+
+
+def _free_address(db: Database, address: str, own_id: str | None = None) -> str:
+    source = parse_source(address)
+    if source.url and (unquote(source.url.password) == HIDDEN or f"={HIDDEN}" in source.url.tail):
+        raise UserError(f"The address has {HIDDEN} in place of a secret. Type it in full.")
+    for other in everyone(db):
+        if other.address == source.address and other.id != own_id and not source.is_file:
+            raise UserError(f"The camera {other.name!r} already has that address, and each hit would come twice.")
+    return source.address

@@ -1,7 +1,6 @@
 """Enrolment, as commands, pages and the API call it. `matcher` holds the gallery, and is only read."""
 
 import hashlib
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +13,7 @@ from device.matching.matcher import Matcher
 from device.store import features, people, photos
 from device.store.guard import editing
 from device.store.people import NO_DETAILS, Details
-from device.watchlist.photos import read_photo
+from device.watchlist.photos import decode_photo, read_photo
 from device.watchlist.report import Refusal, Report
 from models.errors import UserError
 from models.load import Models
@@ -73,7 +72,7 @@ def _add(
             if isinstance(picture, Crop):
                 crop = picture
             else:
-                image = read_photo(picture if isinstance(picture, Path) else io.BytesIO(picture.data))  # type: ignore[arg-type]
+                image = read_photo(picture) if isinstance(picture, Path) else decode_photo(picture.data)
                 if not (faces := detect_faces(models.detector, image)):
                     raise UserError("No face was found.")
                 crop = cut_out(models.detector, image, faces[0])

@@ -1,0 +1,1 @@
+"""Finding ONVIF cameras on the local network, and asking one for its streams."""

@@ -1,0 +1,134 @@
+"""Copies to take away: the whole watchlist, which imports again, and all that is held on one person."""
+
+import json
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import IO, Any
+
+from sqlite_utils import Database
+
+from device.store import audit, lists, people
+from device.store.database import reading, writing
+from device.watchlist.manifest import FORMAT, MANIFEST
+from models.errors import UserError
+
+File = tuple[str, bytes]
+Target = Path | IO[bytes]
+"""A new zip or folder, by its name; or an open file, which gets a zip."""
+
+_TIMES = {"time", "last_seen", "started", "ended"}
+
+
+def export_watchlist(db: Database, target: Target, actor: str) -> None:
+    """Lists, people, photos and exclusions. No features and no hits."""
+    _export(db, _watchlist(db), target, actor, "export watchlist", "")
+
+
+def export_person(db: Database, person_id: str, target: Target, actor: str) -> None:
+    """Their entry, photos, features, passes, hits and reviews. Other people are left out."""
+    _export(db, _dossier(db, people.require(db, person_id)), target, actor, "export person", person_id)
+
+
+def _export(db: Database, files: Iterable[File], target: Target, actor: str, action: str, subject: str) -> None:
+    with reading(db):
+        if isinstance(target, Path):
+            _save(files, target)
+        else:
+            _zip(files, target)
+    with writing(db):
+        audit.record(db, actor, action, subject)
+
+
+def _watchlist(db: Database) -> Iterator[File]:
+    entries = []
+    for person in people.everyone(db):
+        entry = _entry(person)
+        for table in ("photos", "exclusions"):
+            entry[table] = []
+            for row in db.query(f"SELECT * FROM {table} WHERE person_id = ? ORDER BY rowid", [person.id]):
+                file = f"{table}/{person.id}/{row.pop('id')}.jpg"
+                yield file, row.pop("picture")
+                del row["person_id"]
+                entry[table].append(row | {"file": file, "landmarks": json.loads(row["landmarks"])})
+        entries.append(entry)
+    groups = [{key: asdict(one)[key] for key in ("id", "name", "alerts")} for one in lists.everyone(db)]
+    yield MANIFEST, json.dumps({"format": FORMAT, "lists": groups, "people": entries}, ensure_ascii=False).encode()
+
+
+def _dossier(db: Database, person: people.Person) -> Iterator[File]:
+    def rows(query: str) -> list[dict[str, Any]]:
+        return [_readable(row) for row in db.query(query, {"id": person.id})]
+
+    their_passes = "SELECT id FROM passes WHERE person_id = :id UNION SELECT id FROM hits WHERE person_id = :id"
+    pictures = [
+        "SELECT 'photos/' || id, picture FROM photos WHERE person_id = :id",
+        "SELECT 'hits/' || id || '-face', face FROM hits JOIN hit_pictures ON hit_id = id WHERE person_id = :id",
+        "SELECT 'hits/' || id || '-scene', scene FROM hits JOIN hit_pictures ON hit_id = id WHERE person_id = :id",
+        f"""SELECT printf('passes/%s/%d-%d-%s', pass_id, yaw_bin, quality_bin, kind), picture
+            FROM pass_faces WHERE pass_id IN ({their_passes})""",
+    ]
+    for query in pictures:
+        yield from ((f"{name}.jpg", picture) for name, picture in db.execute(query, {"id": person.id}))
+    query = "SELECT fingerprint, substr(vectors, 1, length(vectors) / count) FROM features WHERE person_id = ?"
+    yield from ((f"features/{model}.float32", vector) for model, vector in db.execute(query, [person.id]))
+    held = {
+        "person": _entry(person) | {"created": _utc(person.created)},
+        "photos": rows("SELECT id, added AS time FROM photos WHERE person_id = :id ORDER BY added"),
+        "exclusions": rows("SELECT id, expires AS ended FROM exclusions WHERE person_id = :id"),
+        "hits": rows("""SELECT id, camera, list, time, last_seen, score, threshold, near_tie, verdict, held
+            FROM hits WHERE person_id = :id ORDER BY time"""),
+        "reviews": rows("""SELECT hit_id, user, reviews.verdict, note, reviews.time
+            FROM hits JOIN reviews ON hit_id = hits.id WHERE person_id = :id ORDER BY reviews.time"""),
+        "passes": rows(
+            f"SELECT id, camera, started, ended, score FROM passes WHERE id IN ({their_passes}) ORDER BY ended"
+        ),
+        "runner_up_in": rows("SELECT id, camera, time, runner_up_score AS score FROM hits WHERE runner_up_id = :id"),
+        "nearest_to": rows("SELECT id, camera, ended, score FROM passes WHERE nearest_id = :id AND person_id IS NULL"),
+        "audit": rows("SELECT time, actor, action FROM audit WHERE subject = :id ORDER BY number"),
+    }
+    yield "person.json", json.dumps(held, ensure_ascii=False, indent=2).encode()
+
+
+def _entry(person: people.Person) -> dict[str, Any]:
+    fields = person.as_json()
+    return {key: fields[key] for key in ("id", "name", "list", "external_id", "reason", "notes", "expires", "created")}
+
+
+def _readable(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: _utc(value) if key in _TIMES else value for key, value in row.items()}
+
+
+def _utc(time: float) -> str:
+    return datetime.fromtimestamp(time, timezone.utc).isoformat(timespec="seconds")
+
+
+def _save(files: Iterable[File], path: Path) -> None:
+    """It appears whole or not at all, and replaces nothing."""
+    if path.suffix.lower() in (".csv", ".json", ".xlsx"):
+        raise UserError(f"An export holds pictures too, so it cannot be {path.name}. Name a .zip file or a folder.")
+    zipped = path.suffix.lower() == ".zip"
+    if path.exists() and (zipped or not path.is_dir() or any(path.iterdir())):
+        raise UserError(f"{path} already exists. Remove it, or give another name.")
+    if not path.parent.is_dir():
+        raise UserError(f"There is no folder {path.parent}. Make it first.")
+    with tempfile.TemporaryDirectory(prefix=".doorsight-", dir=path.absolute().parent) as scratch:
+        draft = Path(scratch, "export")
+        if zipped:
+            draft.touch(mode=0o600)
+            _zip(files, draft)
+        else:
+            draft.mkdir(mode=0o700)
+            for name, data in files:
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                (draft / name).write_bytes(data)
+        draft.replace(path.absolute())
+
+
+def _zip(files: Iterable[File], target: Target) -> None:
+    with zipfile.ZipFile(target, "w") as archive:
+        for name, data in files:
+            archive.writestr(name, data, zipfile.ZIP_STORED if name.endswith(".jpg") else zipfile.ZIP_DEFLATED)

@@ -1,0 +1,4 @@
+"""The file that describes an exported watchlist."""
+
+MANIFEST = "doorsight-watchlist.json"
+FORMAT = 1
