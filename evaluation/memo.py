@@ -1,0 +1,43 @@
+"""An embedder that never embeds the same picture twice."""
+
+import hashlib
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from models.arrays import Array, Image
+from models.embedder import Embedder
+from models.runtime import Network
+
+BATCH = 16
+
+
+class Memo:
+    """Stands in for a network."""
+
+    def __init__(self, network: Network) -> None:
+        self.asked: set[bytes] = set()
+        """The pictures asked for. Clear it, to count those that one method needs."""
+        self.seconds = 0.0
+        """CPU time spent in here."""
+        self._network = network
+        self._features: dict[bytes, Array] = {}
+
+    def __len__(self) -> int:
+        return len(self._features)
+
+    def run(self, images: Image) -> Array:
+        started = time.process_time()
+        keys = [hashlib.sha256(image.tobytes()).digest() for image in images]
+        new = list({key: row for row, key in enumerate(keys) if key not in self._features}.values())
+        for rows in (new[start : start + BATCH] for start in range(0, len(new), BATCH)):
+            self._features.update(zip([keys[row] for row in rows], self._network.run(images[rows]), strict=True))
+        self.asked.update(keys)
+        self.seconds += time.process_time() - started
+        return np.array([self._features[key] for key in keys])
+
+
+def remembering(embedder: Embedder) -> tuple[Embedder, Memo]:
+    memo = Memo(embedder.network)
+    return replace(embedder, network=memo), memo

@@ -1,0 +1,33 @@
+"""The feature that the pipeline would make of a track's faces."""
+
+import math
+from collections.abc import Sequence
+
+from device.faces.face import Face, mirrored
+from device.pipeline import POOL_RANGE
+from device.templates import scheduler
+from device.templates.evidence import Evidence, Look, unit
+from device.templates.pooling import pool
+from device.templates.template import Template
+from device.tracking.sampler import Sampler
+from models.arrays import Array
+from models.embedder import Embedder
+
+
+def live_feature(embedder: Embedder, track: Sequence[Face]) -> Array:
+    """The scheduler is told that the score is close to the threshold, which is when it spends most.
+
+    A track with no usable face, which the pipeline would leave unmatched, gives its best face's feature.
+    """
+    sampler, template, evidence, looked = Sampler(), Template(embedder.model.layout), Evidence(), -math.inf
+    sampled = [face for face in track if sampler.due(face.time)]
+    for face in sampled:
+        template.add(face)
+        usable = list(filter(scheduler.usable, template.faces()))
+        standing = scheduler.Standing(evidence.looks, looked, shortfall=0, named=False)
+        if anchor := scheduler.choose(usable, standing, face.time, ending=face is sampled[-1]):
+            pooled = pool(anchor, [other for other in usable if other.worth > anchor.worth - POOL_RANGE])
+            image = mirrored(pooled.image) if evidence.count % 2 else pooled.image
+            evidence.add(Look(pooled, unit(embedder.embed([image])[0])))
+            evidence.count, looked = evidence.count + 1, face.time
+    return evidence.feature if evidence.looks else unit(embedder.embed([template.faces()[0].image])[0])

@@ -1,0 +1,1 @@
+"""Detection, tracking, recognition and alerts on videos whose faces are marked and named."""

@@ -1,0 +1,120 @@
+"""The pipeline's passes, each set against the truth."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from device.capture.frame import Frame
+from device.matching.visits import VISIT_SECONDS
+from device.outcomes import Pass
+from device.pipeline import Pipeline
+from device.scan import scan
+from device.tracking.sampler import Sampler
+from evaluation.formats.marks import Mark
+from evaluation.metrics.boxes import pair_up
+from evaluation.report import Progress
+from evaluation.video.truth import Marked
+from models.arrays import Array
+
+SAME_FACE = 0.3
+"""The overlap from which a box takes a true face's name. It is loose, as people draw boxes in different ways."""
+
+
+class TruePass(NamedTuple):
+    """Someone's time in view. After as long away as ends a visit, it is another."""
+
+    name: str
+    first_frame: int
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What is kept of a Pass, with people by their names."""
+
+    boxes: Sequence[tuple[int, Array]]
+    nearest: str | None
+    score: float
+    named: str | None
+    embeddings: int
+
+
+@dataclass(frozen=True)
+class Judged:
+    decision: Decision
+    on: Sequence[TruePass | None]
+    """For each box, whose face it is on."""
+
+    @property
+    def of(self) -> TruePass | None:
+        """Who most of its boxes are on."""
+        votes = Counter(true for true in self.on if true)
+        return votes.most_common(1)[0][0] if votes else None
+
+
+@dataclass(frozen=True)
+class Run:
+    marked: Marked
+    analysed: Collection[int]
+    """The frames that the pipeline looked at."""
+    true_passes: Collection[TruePass]
+    tracks: Sequence[Judged]
+
+    def boxes(self) -> dict[int, list[Array]]:
+        found: dict[int, list[Array]] = {frame: [] for frame in self.analysed}
+        for track in self.tracks:
+            for frame, box in track.decision.boxes:
+                found[frame].append(box)
+        return found
+
+
+def run_pipeline(pipeline: Pipeline, marked: Marked, names: Mapping[str, str], progress: Progress) -> Run:
+    """The pipeline must keep its boxes. `names` has the listed people's, by their ids."""
+    times, analysed, sampler = [], set(), Sampler()
+
+    def frames() -> Iterator[Frame]:
+        for frame in marked.play(progress, "Scanning"):
+            times.append(frame.time)
+            if sampler.due(frame.time):
+                analysed.add(frame.index)
+            yield frame
+
+    decisions = [_decision(record, names) for record in scan(pipeline, frames()) if isinstance(record, Pass)]
+    return judge(marked, times, analysed, decisions)
+
+
+def judge(marked: Marked, times: Sequence[float], analysed: Collection[int], decisions: Sequence[Decision]) -> Run:
+    """`times` has every frame's."""
+    passes = _true_passes(marked, times)
+    in_frame: dict[int, list[tuple[int, int, Array]]] = defaultdict(list)
+    for track, decision in enumerate(decisions):
+        for place, (frame, box) in enumerate(decision.boxes):
+            in_frame[frame].append((track, place, box))
+    on: list[list[TruePass | None]] = [[None] * len(decision.boxes) for decision in decisions]
+    for frame, found in in_frame.items():
+        for (track, place, _), name in zip(found, names_of([box for *_, box in found], marked.at(frame)), strict=True):
+            on[track][place] = passes[name, frame] if name else None
+    return Run(marked, analysed, set(passes.values()), [Judged(*pair) for pair in zip(decisions, on, strict=True)])
+
+
+def names_of(boxes: Sequence[Array], truth: Sequence[Mark]) -> list[str | None]:
+    names = {pair.found: truth[pair.true].name for pair in pair_up(boxes, truth) if pair.overlap >= SAME_FACE}
+    return [names.get(number) for number in range(len(boxes))]
+
+
+def _true_passes(marked: Marked, times: Sequence[float]) -> dict[tuple[str, int], TruePass]:
+    """By name and frame."""
+    passes = {}
+    for name, frames in marked.frames.items():
+        first, seen = frames[0], math.inf
+        for frame in frames:
+            first, seen = frame if times[frame] - seen > VISIT_SECONDS else first, times[frame]
+            passes[name, frame] = TruePass(name, first)
+    return passes
+
+
+def _decision(record: Pass, names: Mapping[str, str]) -> Decision:
+    match = record.match
+    nearest, score = (names.get(match.person), match.score) if match else (None, -math.inf)
+    return Decision(record.boxes, nearest, score, record.person and names.get(record.person), record.embeddings)

@@ -1,0 +1,89 @@
+"""The whole evaluation of some marked videos."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from sqlite_utils import Database
+
+from device.matching.matcher import Matcher
+from device.pipeline import Pipeline
+from device.store import people
+from device.watchlist.live import LiveGallery
+from evaluation.detection import detection_report
+from evaluation.formats.lines import normal
+from evaluation.formats.marks import Marks, Picture
+from evaluation.metrics.boxes import Tally
+from evaluation.report import Progress, Report, silent
+from evaluation.video.alerts import alert_report, tracking_report
+from evaluation.video.collectors import Collected, collect, collectors
+from evaluation.video.export import Export
+from evaluation.video.passes import Run, run_pipeline
+from evaluation.video.recognition import MIN_PEOPLE, Results, Roles, over_splits, recognition_report, splits_of
+from evaluation.video.truth import Marked
+from models.load import Models
+
+
+@dataclass(frozen=True)
+class Options:
+    boxes: Mapping[str, Marks] = field(default_factory=dict)
+    """Other detectors' faces, if there is one video."""
+    others: Mapping[str, Results] = field(default_factory=dict)
+    """Other matchers' results, to stand beside ours."""
+    export: Export | None = None
+    recognition: bool = True
+
+
+def evaluate_videos(
+    models: Models,
+    db: Database,
+    new_matcher: Callable[[], Matcher],
+    videos: Sequence[Marked],
+    options: Options,
+    progress: Progress = silent,
+) -> Report:
+    """Each video gets a matcher of its own, with the database's watchlist, as in a scan."""
+    names = {person.id: normal(person.name) for person in people.everyone(db)}
+    runs = []
+    for marked in videos:
+        matcher = new_matcher()
+        gallery = LiveGallery(matcher, models.embedder)
+        while gallery.refresh(db):
+            pass
+        runs.append(run_pipeline(Pipeline(models, matcher, keep_boxes=True), marked, names, progress))
+    parts = [_detection(runs, options.boxes), tracking_report(runs)]
+    if listed := {names.get(person, person) for person in matcher.gallery.people}:
+        parts.append(alert_report(runs, listed))
+    else:
+        parts.append(Report([], notes=["The watchlist is empty, so there are no alerts to count."]))
+    collected = [_collect(models, run, options, progress) for run in runs if options.recognition or options.export]
+    roles, ours = Roles.of(videos), {}
+    if options.recognition and len(roles.people) < MIN_PEOPLE:
+        parts.append(Report([], notes=[f"Recognition is left out: it needs at least {MIN_PEOPLE} people."]))
+    elif options.recognition:
+        profile = matcher.calibration.profile
+        for collector in progress(collected[0], "Matching"):
+            faces = [video[collector] for video in collected]
+            ours[collector] = over_splits(splits_of(roles, faces, profile.equaliser if profile else None))
+    return Report.joined([*parts, recognition_report(ours | dict(options.others))])
+
+
+def _detection(runs: Sequence[Run], others: Mapping[str, Marks]) -> Report:
+    """On the frames that the pipeline analysed."""
+    ours = Tally.of((boxes, run.marked.at(frame)) for run in runs for frame, boxes in run.boxes().items())
+    theirs = {
+        system: Tally.of(
+            ([mark.box for mark in marks.get(Picture("", frame), [])], runs[0].marked.at(frame))
+            for frame in runs[0].analysed
+        )
+        for system, marks in others.items()
+    }
+    return detection_report({"pipeline": ours} | theirs)
+
+
+def _collect(models: Models, run: Run, options: Options, progress: Progress) -> dict[str, list[Collected]]:
+    named = collectors(run, options.boxes)
+    if not (export := options.export):
+        return collect(models, run, named, lambda *_: None, progress)
+    wanted = named if options.recognition else {export.collector: named[export.collector]}
+    return collect(models, run, wanted, partial(export.write, run.marked.video), progress)

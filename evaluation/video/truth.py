@@ -1,0 +1,96 @@
+"""A video with its truth, and the faces in its frames."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from device.capture.frame import Frame
+from device.capture.video import Video
+from device.faces.crop import Crop
+from device.faces.zoom import zoom
+from device.tracking.boxes import grown, window
+from evaluation.formats.marks import USUAL_HEIGHT, USUAL_POINTS, Mark, Marks, Picture, of_one_video, read_marks
+from evaluation.report import Progress
+from models.arrays import Array, Image
+from models.detector import Detector
+from models.errors import UserError
+
+PROBE_SHARE = 0.5
+GALLERY_SHARE = 0.3
+"""Of someone's frames. Those in between are left out, or two neighbouring frames would decide the match."""
+
+_MOUTH_CORNERS = np.array([(-0.19, 0), (0.19, 0)])
+
+
+@dataclass(frozen=True)
+class Cut:
+    """One track as both sides of a comparison: its first frames are the probe, and its last the gallery."""
+
+    probe_before: int
+    gallery_from: int
+
+    @classmethod
+    def of(cls, frames: Sequence[int]) -> "Cut":
+        return cls(frames[int(len(frames) * PROBE_SHARE)], frames[int(len(frames) * (1 - GALLERY_SHARE))])
+
+
+@dataclass(frozen=True)
+class Marked:
+    video: Path
+    truth: Marks
+
+    @classmethod
+    def read(cls, video: Path, truth: Path) -> "Marked":
+        marked = cls(video, of_one_video(read_marks(truth, stills=False, named=True), truth))
+        if not marked.frames:
+            raise UserError(f"{truth} marks no faces.")
+        return marked
+
+    def at(self, frame: int) -> list[Mark]:
+        return self.truth.get(Picture("", frame), [])
+
+    @cached_property
+    def frames(self) -> dict[str, list[int]]:
+        """In which each person is marked, in order."""
+        frames: dict[str, list[int]] = {}
+        for picture in sorted(self.truth):
+            for mark in self.truth[picture]:
+                frames.setdefault(mark.name, []).append(picture.frame or 0)
+        return frames
+
+    def play(self, progress: Progress, description: str) -> Iterator[Frame]:
+        with Video(self.video) as video:
+            last = max(frames[-1] for frames in self.frames.values())
+            yield from frames_of(video, self.video, last, progress, description)
+
+
+def frames_of(video: Video, path: Path, last_marked: int, progress: Progress, description: str) -> Iterator[Frame]:
+    last = -1
+    for frame in progress(video, description, video.duration and video.duration * video.rate):
+        last = frame.index
+        yield frame
+    if last < last_marked:
+        raise UserError(
+            f"The truth marks frame {last_marked}, and {path} ends at frame {last}. "
+            "Check that they belong together, and that the truth counts frames from 0."
+        )
+
+
+def crops_at(detector: Detector, image: Image, boxes: Sequence[Array]) -> list[Crop]:
+    """Where the detector sees no face in a box, the landmarks are the usual ones for it and the confidence is 0."""
+    crops = []
+    for box, face in zip(boxes, zoom(detector, image, boxes, size=96, fill=0.62), strict=True):
+        rows, columns = window(grown(box, 2.2), image.shape)
+        part = image[rows, columns].copy() if image[rows, columns].size else np.zeros((1, 1, 3), np.uint8)
+        landmarks = face.landmarks if face else _usual_landmarks(box)
+        crops.append(Crop(part, landmarks - (columns.start, rows.start), face.confidence if face else 0.0))
+    return crops
+
+
+def _usual_landmarks(box: Array) -> Array:
+    points = np.concatenate([USUAL_POINTS[:3], USUAL_POINTS[3] + _MOUTH_CORNERS])
+    placed: Array = box[:2] + points / (1, USUAL_HEIGHT) * box[2:]
+    return placed
