@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,6 +33,7 @@ class _Chosen:
     scene: Scene
     track: Track
     pooled: Pooled
+    mirrored: bool
 
 
 class Pipeline:
@@ -79,10 +80,12 @@ class Pipeline:
 
     def _recognise(self, scenes: Sequence[Scene], closing: bool) -> list[Outcome]:
         chosen = [one for scene in scenes for one in self._schedule(scene)]
-        looked = [self._attach(one, look) for one, look in zip(chosen, self._embed(chosen), strict=True)]
+        looked = [self._attach(one, look) for one, look in self._embed(chosen)]
+        for one, look in self._embed([one for one in map(self._second_opinion, looked) if one]):
+            one.track.add(look)
         outcomes: list[Outcome] = []
         for scene in scenes:
-            outcomes += self._decide(scene, looked)
+            outcomes += self._decide(scene)
             outcomes += self._finish(scene, closing)
         return outcomes
 
@@ -92,22 +95,29 @@ class Pipeline:
             if not track.template.bins or track.ended <= track.looked:
                 continue
             faces = [face for face in track.template.faces() if scheduler.usable(face)]
-            match, spread = track.match, self._matcher.calibration.spread
-            shortfall = (match.threshold - match.score) / spread if match else math.inf
+            shortfall = self._matcher.shortfall(track.match)
             standing = scheduler.Standing(track.evidence.looks, track.looked, shortfall, track.person is not None)
             if anchor := scheduler.choose(faces, standing, scene.frame.time, track in scene.ending):
-                chosen.append(_Chosen(scene, track, pool(anchor, _near(anchor, faces))))
+                # Every other look is mirrored, which makes two looks less alike in their errors.
+                chosen.append(_Chosen(scene, track, pool(anchor, _near(anchor, faces)), track.evidence.count % 2 == 1))
         return chosen
 
-    def _embed(self, chosen: Sequence[_Chosen]) -> list[Look]:
-        """One batch for all cameras. Every other look is mirrored, which makes two looks less alike in their errors."""
+    def _second_opinion(self, first: _Chosen) -> _Chosen | None:
+        evidence = first.track.evidence
+        if first.track.person or evidence.looks[0].pooled is not first.pooled:
+            return None
+        shortfall = self._matcher.shortfall(self._matcher.match(evidence.feature, evidence.worth, evidence.count))
+        return replace(first, mirrored=not first.mirrored) if scheduler.needs_second_opinion(shortfall) else None
+
+    def _embed(self, chosen: Sequence[_Chosen]) -> list[tuple[_Chosen, Look]]:
+        """One batch for all cameras."""
         if not chosen:
             return []
-        images = [mirrored(one.pooled.image) if one.track.evidence.count % 2 else one.pooled.image for one in chosen]
+        images = [mirrored(one.pooled.image) if one.mirrored else one.pooled.image for one in chosen]
         features = unit(self._models.embedder.embed(images))
-        return [Look(one.pooled, feature) for one, feature in zip(chosen, features, strict=True)]
+        return [(one, Look(one.pooled, feature)) for one, feature in zip(chosen, features, strict=True)]
 
-    def _attach(self, chosen: _Chosen, look: Look) -> Track:
+    def _attach(self, chosen: _Chosen, look: Look) -> _Chosen:
         """Give a look to the track whose face it is: its own, a new one if the face changed, or one that was lost."""
         scene, track = chosen.scene, chosen.track
         evidence = track.evidence
@@ -116,19 +126,25 @@ class Pipeline:
             earlier, track = track, track.split(look.anchor)
             scene.replace(earlier, by=track)
             scene.ending.append(earlier)
-        track.evidence.add(look)
-        track.evidence.count += 1
-        track.looked = track.ended
-        for lost in scene.lost if track.person is None else ():
-            could_be = lost.ended < track.started and lost.walk_test == track.walk_test and lost.evidence.looks
-            if could_be and self._matcher.surely_same(lost.evidence.feature, track.evidence.feature):
-                lost.absorb(track)
-                scene.lost.remove(lost)
-                scene.replace(track, by=lost)
-                return lost
-        return track
+        track.add(look)
+        if track.person is None and (lost := next((one for one in scene.lost if self._continues(one, track)), None)):
+            lost.absorb(track)
+            scene.lost.remove(lost)
+            scene.replace(track, by=lost)
+            track = lost
+        return replace(chosen, track=track)
 
-    def _decide(self, scene: Scene, looked: Sequence[Track]) -> list[Outcome]:
+    def _continues(self, lost: Track, track: Track) -> bool:
+        feature = track.evidence.feature
+        if not (lost.evidence.looks and lost.could_become(track)):
+            return False
+        if not self._matcher.surely_same(lost.evidence.feature, feature):
+            return False
+        # A listed person must not vanish into the pass of a look-alike who went just ahead.
+        match = self._matcher.match(feature)
+        return not (match and match.passes and match.person != (lost.match and lost.match.person))
+
+    def _decide(self, scene: Scene) -> list[Outcome]:
         """Match each track that has new evidence, or whose evidence is all that it is going to get."""
         passing = []
         for track in [*scene.live.values(), *scene.ending]:
@@ -136,7 +152,7 @@ class Pipeline:
             if not evidence.looks:
                 continue
             final = track in scene.ending or scene.frame.time - track.improved >= scheduler.SETTLED_SECONDS
-            if track not in looked and track.decided == (final, self._matcher.revision):
+            if track.decided == (final, self._matcher.revision):
                 continue
             track.decided = final, self._matcher.revision
             match = self._matcher.match(evidence.feature, evidence.worth, evidence.count, final)

@@ -6,13 +6,16 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from device.capture.frame import Frame
 from device.faces.face import Face
 from device.matching.matcher import Match
 from device.matching.visits import Visit
 from device.outcomes import Pass
-from device.templates.evidence import Evidence
+from device.templates.evidence import Evidence, Look
 from device.templates.template import Template, rank
+from device.tracking.boxes import centre
 from models.arrays import Array
 
 
@@ -67,6 +70,19 @@ class Track:
         if rank(face) > self._moment_rank - 0.05:
             self.moment, self._moment_rank = moment, max(self._moment_rank, rank(face))
 
+    def add(self, look: Look) -> None:
+        self.evidence.add(look)
+        self.evidence.count += 1
+        self.looked, self.decided = self.ended, None
+
+    def could_become(self, later: "Track") -> bool:
+        """Whether someone could have walked from the end of this track to the start of the other."""
+        if self.ended >= later.started or self.walk_test != later.walk_test or not (self.boxes and later.boxes):
+            return False
+        (_, left, last), (_, came, first) = self.boxes[-1], later.boxes[0]
+        distance = float(np.linalg.norm(centre(first) - centre(last))) / max(first[3], last[3])
+        return bool(distance < 1.5 + 6 * (came - left) and abs(math.log(first[3] / last[3])) < 0.5 + (came - left) / 3)
+
     def absorb(self, later: "Track") -> None:
         """Go on as the later track, which has proved to be the same face."""
         for face in later.template.faces():
@@ -76,7 +92,7 @@ class Track:
         self.evidence.count += later.evidence.count
         self.sightings += later.sightings
         self.ended, self.looked, self.width = later.ended, later.looked, max(self.width, later.width)
-        self.improved, self._worth = later.improved, later._worth
+        self.improved, self._worth, self.decided = later.improved, later._worth, None
         self.moment, self._moment_rank = later.moment, later._moment_rank
 
     def split(self, stranger: Face) -> "Track":

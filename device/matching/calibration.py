@@ -47,7 +47,8 @@ class Calibration:
         """The score that this share of comparisons with a stranger exceeds, for a face of this worth."""
         if self.profile:
             worths, scores = zip(*((at, tail.score_at(rate)) for at, tail in self.profile.tails), strict=True)
-            known = float(np.interp(worth, worths, scores))
+            # A poorer face never gets a lower threshold: real cameras spoil faces in ways that no profile has seen.
+            known = float(np.interp(worth, worths, np.maximum.accumulate(scores[::-1])[::-1]))
             return max(known, self.site.score_at(rate) * SITE_TOLERANCE) if self.site else known
         if self.site:
             return self.site.score_at(rate) * UNMEASURED_MARGIN

@@ -1,5 +1,6 @@
 """Who a feature is, at the false-alert rate that the operator asked for."""
 
+import math
 import threading
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -16,7 +17,8 @@ NEAR_TIE = 0.6
 """A runner-up within this many standard deviations of strangers' scores could as well be the one."""
 REFIT_EVERY = 25
 """Strangers counted."""
-REJOIN_RATE = 3e-5
+REJOIN_RATE = 1e-7
+"""Far stricter than it sounds: one camera and one light make different people look more alike than photos do."""
 PART_RATE = 0.05
 
 
@@ -88,6 +90,10 @@ class Matcher:
         threshold = calibration.score_at(self._rate * allowance(looks, final, worth) / len(gallery), worth)
         tied = [other for other in others if best.score - other.score < NEAR_TIE * calibration.spread]
         return Match(best.person, best.score, threshold, tied[0] if tied else None)
+
+    def shortfall(self, match: Match | None) -> float:
+        """How far a score is below its threshold, in standard deviations of strangers' scores."""
+        return (match.threshold - match.score) / self.calibration.spread if match else math.inf
 
     def surely_same(self, first: Array, second: Array) -> bool:
         return self._compare(first, second, REJOIN_RATE)

@@ -18,7 +18,7 @@ def deviate(rate: float) -> float:
 
 @dataclass(frozen=True)
 class Tail:
-    """Scores against normal deviates, which is close to a straight line and so can be carried past the data."""
+    """Scores at rates given as normal deviates. Past the data, each tenfold rarer costs the same step in score."""
 
     mean: float
     spread: float
@@ -35,8 +35,10 @@ class Tail:
     def score_at(self, rate: float) -> float:
         """The score that this share of comparisons between different people exceeds."""
         wanted = deviate(rate)
-        slope = (self.scores[-1] - self.scores[-3]) / (self.deviates[-1] - self.deviates[-3])
-        return float(np.interp(wanted, self.deviates, self.scores)) + slope * max(wanted - self.deviates[-1], 0)
+        # A deviate's square goes with the rate's logarithm. Look-alikes make the far tail heavier than normal.
+        slope = (self.scores[-1] - self.scores[-3]) / (self.deviates[-1] ** 2 - self.deviates[-3] ** 2)
+        beyond = max(wanted**2 - self.deviates[-1] ** 2, 0)
+        return float(np.interp(wanted, self.deviates, self.scores)) + slope * beyond
 
     def moved_to(self, mean: float, spread: float) -> "Tail":
         """The same shape, for scores of another mean and standard deviation."""

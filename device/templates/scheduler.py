@@ -19,10 +19,11 @@ SETTLED_SECONDS = 0.6
 SAME_PICTURE = 0.985
 OTHER_PICTURE = 0.6
 
-CLOSE = 0.55
+CLOSE = 1.0
 """A score within this many standard deviations of strangers' scores below the threshold could still cross it."""
-REACH = 1.5
+REACH = 1.7
 """And this many, with a much better face."""
+SECOND_OPINION = 0.5
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,11 @@ def choose(faces: Sequence[Face], standing: Standing, now: float, ending: bool) 
     if likeness < OTHER_PICTURE and gain > -0.12 and (settled or now - standing.latest >= SETTLED_SECONDS):
         return fresh  # a new pose, or the track has moved to someone else
     return fresh if gain >= _gain_needed(standing, settled, now) else None
+
+
+def needs_second_opinion(shortfall: float) -> bool:
+    """Whether a score is so near the threshold, on either side, that the same face mirrored could tip it."""
+    return abs(shortfall) < SECOND_OPINION
 
 
 def _gain_needed(standing: Standing, settled: bool, now: float) -> float:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -20,6 +21,7 @@ IDLE_SEARCH_SECONDS = 0.2
 STILL_SEARCH_SECONDS = 15
 """Even a still scene is searched this often, in case of a change too faint to notice."""
 SEARCH_CONFIDENCE = 0.45
+MOSTLY_INSIDE = 0.85
 SMALL_FACE = 42
 """Pixels of height. A smaller face is followed in a smaller, cheaper crop."""
 
@@ -73,7 +75,14 @@ class Finder:
             if numbers := [number for number, box in enumerate(boxes) if (box[3] < SMALL_FACE) == small]:
                 faces = zoom(self._detector, frame.image, [boxes[number] for number in numbers], size, fill=0.62)
                 found.update(zip(numbers, faces, strict=True))
-        return [found[number] for number in range(len(boxes))]
+        return [(face := found[number]) and _doubted_if_cut(face, frame.size) for number in range(len(boxes))]
+
+
+def _doubted_if_cut(face: Detection, size: tuple[int, int]) -> Detection:
+    """The detector stays confident of a face that is half out of the picture, and makes up its landmarks."""
+    left, top, width, height = face.box.tolist()
+    inside = (min(left + width, size[0]) - max(left, 0)) * (min(top + height, size[1]) - max(top, 0)) / width / height
+    return face if inside > MOSTLY_INSIDE else replace(face, confidence=face.confidence * max(inside, 0) / MOSTLY_INSIDE)
 
 
 def _unlike(faces: list[Detection], known: list[Detection]) -> list[Detection]:

@@ -100,6 +100,7 @@ class Tracker:
                 self._paths[paired] = self._paths[paired].follow(path)
                 numbers.append(paired)
             elif path.confidence >= BIRTH_CONFIDENCE and len(self._paths) < MAX_TRACKS:
+                ended += self._displaced_by(path, set(pairs.values()))
                 self._paths[born := next(self._numbers)] = path
                 numbers.append(born)
             else:
@@ -123,6 +124,17 @@ class Tracker:
         for number in ended:
             del self._paths[number]
         return ended
+
+    def _displaced_by(self, newcomer: _Path, paired: set[int]) -> list[int]:
+        """End the tracks in whose place a face that does not fit them has appeared, or both would claim it."""
+        displaced = []
+        for number, path in self._paths.items():
+            place, height = path.predict(newcomer.time)
+            if number not in paired and path.time < newcomer.time and abs(place - newcomer.place) < height / 2:
+                displaced.append(number)
+        for number in displaced:
+            del self._paths[number]
+        return displaced
 
     def _pair(self, seen: Sequence[_Path]) -> tuple[dict[int, int], set[int]]:
         """The track for each sighting, cheapest first; and the tracks that another pairing fits just as well."""
