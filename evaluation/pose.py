@@ -18,7 +18,7 @@ from models.catalogue import ARCFACE_LAYOUT
 from models.detector import Detector
 from models.errors import UserError
 
-_PAN = re.compile(r"pan([+-]?\d+)|^personne\d+[+-]\d+([+-]\d+)$")
+_PAN = re.compile(r"(?<![a-z])pan([+-]?\d+)|^personne\d+[+-]\d+([+-]\d+)$")
 
 
 def pan_of(name: str) -> int | None:

@@ -50,13 +50,13 @@ class Line:
 
 
 def read_lines(path: Path) -> list[Line]:
-    """Split at spaces and tabs. Blank lines, and those that start with #, are left out."""
+    """Split at spaces and tabs. Blank lines, and those that start with # and a space, are left out."""
     try:
         text = normal(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     lines = [Line(path, number, line, line.split()) for number, line in enumerate(text.split("\n"), 1)]
-    lines = [line for line in lines if "".join(line.cells).strip(DELIMITERS) and not line.cells[0].startswith("#")]
+    lines = [line for line in lines if "".join(line.cells).strip(DELIMITERS) and line.cells[0] != "#"]
     if not lines:
         raise UserError(f"{path} is empty.")
     return lines
@@ -67,5 +67,10 @@ def rows(lines: Iterable[Line], delimiter: str) -> Iterator[Line]:
 
 
 def normal(name: str) -> str:
-    """An accent may be stored with its letter or after it, and macOS's folders differ in that from typed text."""
-    return unicodedata.normalize("NFC", name)
+    """One spelling for accents and spaces that look alike, in files and in the names of files."""
+    return unicodedata.normalize("NFKC", name)
+
+
+def person_key(name: str) -> str:
+    """Ada_Lovelace and ada lovelace are one person."""
+    return " ".join(normal(name).casefold().replace("_", " ").split())

@@ -3,14 +3,14 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from evaluation.formats.lines import DELIMITERS, Line, read_lines, rows
+from evaluation.formats.lines import DELIMITERS, Line, person_key, read_lines, rows
 from evaluation.formats.names import EXTENSION, CropName, without_extension
 from models.arrays import Array
 from models.errors import UserError
@@ -54,7 +54,9 @@ def read_marks(path: Path, stills: bool | None = None, named: bool = False) -> M
     else:
         found = _box_file(lines, stills)
     marks: Marks = {}
+    spellings: dict[str, str] = {}
     for line, picture, mark in found:
+        mark = mark and replace(mark, name=spellings.setdefault(person_key(mark.name), mark.name))
         if stills is not None and stills != (picture.frame is None):
             given, wanted = ("a video's frame", "an image") if stills else ("an image", "a video's frame")
             raise line.error(f"this is about {given}, where {wanted} is needed. Check that the files belong together")

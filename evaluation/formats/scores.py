@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from evaluation.formats.lines import DELIMITERS, Line, read_lines, rows
+from evaluation.formats.lines import DELIMITERS, Line, person_key, read_lines, rows
 from evaluation.formats.names import EXTENSION, CropName
 from models.arrays import Array
 from models.errors import UserError
+
+_SUMMARIES = ("total", "grand total", "sum", "average", "mean")
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,10 @@ def _side(labels: Sequence[tuple[Line, str]]) -> Side:
     people, tracks = [], []
     for line, label in labels:
         crop = CropName.parse(label) if EXTENSION.search(label) else None
-        if not (person := crop.subject if crop else label):
+        if not (person := person_key(crop.subject if crop else label)):
             raise line.error("a row or column has no person's name")
+        if person in _SUMMARIES:
+            raise line.error(f"{label!r} looks like a summary, and would count as a person. Delete that row or column")
         people.append(person)
         tracks += [f"{crop.device}_{crop.video}_{person}"] if crop else []
     return Side(np.array(people), np.array(tracks) if len(tracks) == len(people) else None)

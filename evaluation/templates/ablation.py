@@ -10,6 +10,7 @@ import numpy as np
 
 from device.matching.equaliser import Equaliser
 from device.templates.thesis.matchers import all_against_all, fuse, pooled_features
+from evaluation.formats.lines import person_key
 from evaluation.metrics.verification import Roc, Trials, ranks, training_halves
 from evaluation.report import Progress, Report, Table, roc_chart, silent
 from evaluation.templates.representations import (
@@ -92,7 +93,9 @@ def evaluate_templates(
     tested = _represent(representer, (person for person in people if person.probes))
     if len(tested) < MIN_PEOPLE:
         raise UserError(f"Templates need at least {MIN_PEOPLE} people with two faces each, and this has {len(tested)}.")
-    apart = None if training is None else _represent(representer, (one for one in training if one.name not in tested))
+    known = set(map(person_key, tested))
+    others = (person for person in training or () if person_key(person.name) not in known)
+    apart = None if training is None else _represent(representer, others)
     if apart is not None and len(apart) < 2:
         raise UserError("The training folder needs photos of at least 2 people whose names are not among those tested.")
     everyone = list(tested.values())

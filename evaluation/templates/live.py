@@ -7,7 +7,7 @@ from device.faces.face import Face, mirrored
 from device.pipeline import POOL_RANGE
 from device.templates import scheduler
 from device.templates.evidence import Evidence, Look, unit
-from device.templates.pooling import pool
+from device.templates.pooling import Pooled, pool
 from device.templates.template import Template
 from device.tracking.sampler import Sampler
 from models.arrays import Array
@@ -27,7 +27,14 @@ def live_feature(embedder: Embedder, track: Sequence[Face]) -> Array:
         standing = scheduler.Standing(evidence.looks, looked, shortfall=0, named=False)
         if anchor := scheduler.choose(usable, standing, face.time, ending=face is sampled[-1]):
             pooled = pool(anchor, [other for other in usable if other.worth > anchor.worth - POOL_RANGE])
-            image = mirrored(pooled.image) if evidence.count % 2 else pooled.image
-            evidence.add(Look(pooled, unit(embedder.embed([image])[0])))
-            evidence.count, looked = evidence.count + 1, face.time
+            _look(embedder, evidence, pooled)
+            if evidence.looks[0].pooled is pooled:  # a close score gets a second opinion on its best face
+                _look(embedder, evidence, pooled)
+            looked = face.time
     return evidence.feature if evidence.looks else unit(embedder.embed([template.faces()[0].image])[0])
+
+
+def _look(embedder: Embedder, evidence: Evidence, pooled: Pooled) -> None:
+    image = mirrored(pooled.image) if evidence.count % 2 else pooled.image
+    evidence.add(Look(pooled, unit(embedder.embed([image])[0])))
+    evidence.count += 1

@@ -11,7 +11,7 @@ from device.pipeline import Pipeline
 from device.store import people
 from device.watchlist.live import LiveGallery
 from evaluation.detection import detection_report
-from evaluation.formats.lines import normal
+from evaluation.formats.lines import person_key
 from evaluation.formats.marks import Marks, Picture
 from evaluation.metrics.boxes import Tally
 from evaluation.report import Progress, Report, silent
@@ -20,7 +20,7 @@ from evaluation.video.collectors import Collected, collect, collectors
 from evaluation.video.export import Export
 from evaluation.video.passes import Run, run_pipeline
 from evaluation.video.recognition import MIN_PEOPLE, Results, Roles, over_splits, recognition_report, splits_of
-from evaluation.video.truth import Marked
+from evaluation.video.truth import Marked, one_spelling
 from models.load import Models
 
 
@@ -43,7 +43,9 @@ def evaluate_videos(
     progress: Progress = silent,
 ) -> Report:
     """Each video gets a matcher of its own, with the database's watchlist, as in a scan."""
-    names = {person.id: normal(person.name) for person in people.everyone(db)}
+    videos = one_spelling(videos)
+    spellings = {person_key(name): name for marked in videos for name in marked.frames}
+    names = {person.id: spellings.get(person_key(person.name), person.name) for person in people.everyone(db)}
     runs = []
     for marked in videos:
         matcher = new_matcher()

@@ -15,7 +15,7 @@ from evaluation.video.truth import Cut, Marked
 from models.arrays import Array
 
 MIN_PEOPLE = 4
-PLOTTED = ("video-to-video", "max")
+PLOTTED = (("frame-to-frame", ""), ("video-to-video", "max"))
 
 Scenario = tuple[str, str]
 """What is matched with what, and how the scores are aggregated."""
@@ -99,6 +99,10 @@ def recognition_report(systems: Mapping[str, Results]) -> Report:
         for system, results in systems.items()
         for (matching, how), roc in results.items()
     ]
-    shown = {name: PLOTTED if PLOTTED in results else max(results) for name, results in systems.items() if results}
-    curves = {", ".join(filter(None, (name, *scenario))): systems[name][scenario] for name, scenario in shown.items()}
+    curves = {
+        ", ".join(filter(None, (system, *scenario))): roc
+        for system, results in systems.items()
+        for scenario, roc in results.items()
+        if scenario in PLOTTED or len(results) <= len(PLOTTED)
+    }
     return Report([Table("recognition", rows)], [roc_chart(curves)]) if rows else Report([])

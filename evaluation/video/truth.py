@@ -1,7 +1,7 @@
 """A video with its truth, and the faces in its frames."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from device.capture.video import Video
 from device.faces.crop import Crop
 from device.faces.zoom import zoom
 from device.tracking.boxes import grown, window
+from evaluation.formats.lines import person_key
 from evaluation.formats.marks import USUAL_HEIGHT, USUAL_POINTS, Mark, Marks, Picture, of_one_video, read_marks
 from evaluation.report import Progress
 from models.arrays import Array, Image
@@ -65,6 +66,16 @@ class Marked:
         with Video(self.video) as video:
             last = max(frames[-1] for frames in self.frames.values())
             yield from frames_of(video, self.video, last, progress, description)
+
+
+def one_spelling(videos: Sequence[Marked]) -> list[Marked]:
+    """With each person named as in the first truth that has them."""
+    first = {person_key(name): name for marked in reversed(videos) for name in marked.frames}
+
+    def respelt(marks: Sequence[Mark]) -> list[Mark]:
+        return [replace(mark, name=first[person_key(mark.name)]) for mark in marks]
+
+    return [Marked(one.video, {picture: respelt(marks) for picture, marks in one.truth.items()}) for one in videos]
 
 
 def frames_of(video: Video, path: Path, last_marked: int, progress: Progress, description: str) -> Iterator[Frame]:
