@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
+from device.addresses import parse_listen
 from device.onvif.soap import envelope, on_host
 from models.errors import UserError
 
@@ -24,6 +25,13 @@ class Found:
     hardware: str
     service: str
     """The URL to ask for its streams."""
+
+
+def parse_target(text: str) -> tuple[str, int]:
+    try:
+        return parse_listen(text if ":" in text else f"{text}:{MULTICAST[1]}")
+    except ValueError:
+        raise UserError("That is no address to search. Give HOST or HOST:PORT, such as 192.168.1.20.") from None
 
 
 def discover(target: tuple[str, int], seconds: float = 3) -> list[Found]:

@@ -98,9 +98,10 @@ def _token(login: Login) -> str:
     nonce = secrets.token_bytes(16)
     created = (datetime.now(timezone.utc) + login.skew).strftime("%Y-%m-%dT%H:%M:%SZ")
     digest = hashlib.sha1(nonce + (created + login.password).encode(errors="replace")).digest()
+    proof, salt = (base64.b64encode(value).decode() for value in (digest, nonce))
     return (
         f'<Security xmlns="{_WSS}-wssecurity-secext-1.0.xsd"><UsernameToken><Username>{escape(login.user)}</Username>'
-        f'<Password Type="{_WSS}-username-token-profile-1.0#PasswordDigest">{base64.b64encode(digest).decode()}</Password>'
-        f'<Nonce EncodingType="{_WSS}-soap-message-security-1.0#Base64Binary">{base64.b64encode(nonce).decode()}</Nonce>'
+        f'<Password Type="{_WSS}-username-token-profile-1.0#PasswordDigest">{proof}</Password>'
+        f'<Nonce EncodingType="{_WSS}-soap-message-security-1.0#Base64Binary">{salt}</Nonce>'
         f'<Created xmlns="{_WSS}-wssecurity-utility-1.0.xsd">{created}</Created></UsernameToken></Security>'
     )

@@ -29,7 +29,9 @@ def connect(folder: DataFolder) -> Database:
 
 @contextmanager
 def open_database(folder: DataFolder) -> Iterator[Database]:
-    """Connect, first making or upgrading the database if need be."""
+    """Connect, first making or upgrading the database if need be, and completing any erasure."""
+    from device.store import erasure  # which itself builds on this module
+
     folder.make()
     if not folder.database.exists():
         folder.database.touch(mode=0o600)
@@ -40,6 +42,8 @@ def open_database(folder: DataFolder) -> Iterator[Database]:
             db.enable_wal()
             with writing(db):
                 migrations.apply(db)
+        erasure.reapply(db, folder)
+        erasure.finish(db)
         yield db
 
 

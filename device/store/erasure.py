@@ -2,31 +2,59 @@
 
 import json
 import os
+import time
 
 from sqlite_utils import Database
 
 from device.folder import DataFolder
 from device.store import audit, revisions
-from device.store.database import scrub, writing
+from device.store.database import BUSY_SECONDS, meta, scrub, set_meta, writing
 from device.store.guard import check_editable
 
+WAIT_SECONDS = 5.0
+"""For readers to finish."""
 NOT_SCRUBBED = (
     "They are erased, but another program is reading the database, so their bytes are still in its files. "
-    "Close it: the bytes go at the daemon's next sweep, or when the last program closes the database."
+    "Close that program; the daemon's next sweep, or the next command, then removes them."
 )
+
+_UNSCRUBBED = "unscrubbed"
 
 
 def erase(db: Database, folder: DataFolder, person_id: str, actor: str, *, from_leader: bool = False) -> bool:
     """Remove everything held on a person but their id. If it returns False, tell the user NOT_SCRUBBED.
 
-    A fleet follower passes `from_leader`. Inside a transaction it returns False: call `scrub` after the commit.
+    A fleet follower passes `from_leader`. Inside a transaction it returns False: call `finish` after the commit.
     """
     with writing(db):
         if not from_leader:
             check_editable(db)
         _remember(folder, person_id)
         _delete(db, person_id, actor)
-    return not db.conn.in_transaction and scrub(db)
+    return finish(db, WAIT_SECONDS)
+
+
+def note_deletion(db: Database) -> None:
+    """Call it in a transaction that deletes a face, so that `finish` knows of it, also after a crash."""
+    set_meta(db, _UNSCRUBBED, revisions.current(db))
+
+
+def finish(db: Database, seconds: float = 0) -> bool:
+    """Take deleted faces out of the write-ahead log. False while a reader still needs the log."""
+    if (noted := meta(db, _UNSCRUBBED)) is None:
+        return True
+    deadline = time.monotonic() + seconds
+    while db.conn.in_transaction or not _scrub_briefly(db):
+        if db.conn.in_transaction or time.monotonic() >= deadline:
+            return False
+        time.sleep(0.1)
+    with writing(db):
+        db.execute("DELETE FROM meta WHERE key = ? AND value = ?", [_UNSCRUBBED, noted])
+    return True
+
+
+def was_erased(db: Database, person_id: str) -> bool:
+    return db.execute("SELECT 1 FROM erased WHERE id = ?", [person_id]).fetchone() is not None
 
 
 def erased_ids(folder: DataFolder) -> set[str]:
@@ -42,8 +70,7 @@ def reapply(db: Database, folder: DataFolder) -> int:
         with writing(db):
             for (person_id,) in back:
                 _delete(db, person_id, "erasure list")
-        if not db.conn.in_transaction:
-            scrub(db)
+        finish(db)
     return len(back)
 
 
@@ -59,3 +86,13 @@ def _delete(db: Database, person_id: str, actor: str) -> None:
     db.execute("DELETE FROM people WHERE id = ?", [person_id])
     db.execute("INSERT OR REPLACE INTO erased VALUES (?, ?)", [person_id, revisions.advance(db)])
     audit.record(db, actor, "erase person", person_id)
+    note_deletion(db)
+
+
+def _scrub_briefly(db: Database) -> bool:
+    """A checkpoint keeps writers out while it waits, and one of them may have a hit to raise."""
+    db.execute("PRAGMA busy_timeout = 100")
+    try:
+        return scrub(db)
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")

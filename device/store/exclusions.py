@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from sqlite_utils import Database
 
 from device.faces.crop import Crop
-from device.store import audit, people, revisions
-from device.store.database import new_id, scrub
+from device.store import audit, erasure, people, revisions
+from device.store.database import new_id
 from device.store.guard import editing
 from device.store.pictures import crop_columns
 from models.errors import UserError
@@ -44,7 +44,7 @@ def add(db: Database, person_id: str, crop: Crop, actor: str, days: float = DAYS
         people.require(db, person_id)
         if len(of(db, person_id)) >= MAX_EACH:
             raise UserError(f"This person already has {MAX_EACH} exclusions. Remove one, or enrol a better photo.")
-        row = {"id": exclusion_id, "person_id": person_id, "expires": time.time() + days * 86_400}
+        row = {"id": exclusion_id, "person_id": person_id, "expires": round(time.time() + days * 86_400)}
         db.table("exclusions").insert(row | crop_columns(crop))
         revisions.touch(db, person_id, faces_changed=True)
         audit.record(db, actor, "add exclusion", person_id)
@@ -60,5 +60,6 @@ def remove(db: Database, exclusion_id: str, actor: str) -> str:
         db.execute("DELETE FROM exclusions WHERE id = ?", [exclusion_id])
         revisions.touch(db, person_id, faces_changed=True)
         audit.record(db, actor, "remove exclusion", person_id)
-    scrub(db)
+        erasure.note_deletion(db)
+    erasure.finish(db, erasure.WAIT_SECONDS)
     return person_id

@@ -11,6 +11,7 @@ from device.matching.gallery import Entry
 from device.store.database import reading, writing
 from device.store.pictures import crop_from
 from device.templates.stills import feature_of
+from models.arrays import Array
 from models.embedder import Embedder
 
 BATCH = 50
@@ -24,6 +25,17 @@ def lacking(db: Database, fingerprint: str, since: int = -1) -> list[str]:
         WHERE revision > ? AND fingerprint IS NOT ? AND EXISTS (SELECT 1 FROM photos WHERE photos.person_id = people.id)
     """
     return [person_id for (person_id,) in db.execute(query, [since, fingerprint])]
+
+
+def of(db: Database, fingerprint: str, person_id: str) -> Array | None:
+    query = "SELECT vectors, count FROM features WHERE person_id = ? AND fingerprint = ?"
+    row = db.execute(query, [person_id, fingerprint]).fetchone()
+    return np.frombuffer(row[0], "<f4").reshape(row[1], -1)[0] if row else None
+
+
+def put(db: Database, fingerprint: str, person_id: str, feature: Array) -> None:
+    """For someone new, whose feature is at hand. Call it in the transaction that adds them."""
+    db.execute("INSERT INTO features VALUES (?, ?, ?, 1)", [person_id, fingerprint, feature.astype("<f4").tobytes()])
 
 
 def embed(db: Database, embedder: Embedder, person_ids: Sequence[str]) -> None:

@@ -30,8 +30,12 @@ def everyone(db: Database) -> list[PeopleList]:
     return [PeopleList(id, name, bool(alerts), people) for id, name, alerts, people in db.execute(query, [FIRST])]
 
 
+def lookup(db: Database, name_or_id: str) -> str | None:
+    return _named(db, name_or_id) or (name_or_id if db.table("lists").count_where("id = ?", [name_or_id]) else None)
+
+
 def id_of(db: Database, name_or_id: str) -> str:
-    if found := _named(db, name_or_id) or (name_or_id if db.table("lists").count_where("id = ?", [name_or_id]) else ""):
+    if found := lookup(db, name_or_id):
         return found
     names = ", ".join(one.name for one in everyone(db))
     raise UserError(

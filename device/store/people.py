@@ -12,7 +12,6 @@ from device.store import audit, lists, revisions, text
 from device.store.database import new_id, reading
 from device.store.erasure import erase as erase
 from device.store.guard import editing
-from device.store.photos import add as add_photo  # noqa: F401
 from models.errors import UserError
 
 PAGE_SIZE = 48
@@ -80,13 +79,15 @@ def require(db: Database, person_id: str) -> Person:
     return person
 
 
-def everyone(db: Database) -> Iterator[Person]:
-    return _select(db, "ORDER BY folded, people.id", [])
+def everyone(db: Database, words: str = "", list_id: str | None = None) -> Iterator[Person]:
+    """By name. `words` and `list_id` narrow it as they do a search."""
+    matching, values = _matching(words, list_id)
+    return _select(db, f"WHERE people.id IN (SELECT id {matching}) ORDER BY folded, people.id", values)
 
 
-def named(db: Database, name: str) -> list[Person]:
+def named(db: Database, name: str, limit: int = -1) -> list[Person]:
     """Those whose name is this one, but for case, accents and spacing."""
-    return list(_select(db, "WHERE folded = ? ORDER BY created", [text.folded(name)]))
+    return list(_select(db, "WHERE folded = ? LIMIT ?", [text.folded(name), limit]))
 
 
 def with_external_id(db: Database, external_id: str) -> Person | None:
@@ -112,14 +113,7 @@ def find(db: Database, name_or_id: str) -> Person:
 
 def search(db: Database, words: str = "", list_id: str | None = None, page: int = 1, size: int = PAGE_SIZE) -> Page:
     """By name. Each word must be part of the name or the external id, or be the id. A page past the end is the last."""
-    conditions, values = ["1"], []
-    for word in text.paragraph(words, "search", text.MAX_NAME).split():
-        conditions.append("(instr(folded, ?) OR instr(lower(external_id), lower(?)) OR id = ?)")
-        values += [text.folded(word), word, word]
-    if list_id:
-        conditions.append("list_id = ?")
-        values.append(list_id)
-    matching = f"FROM people WHERE {' AND '.join(conditions)}"
+    matching, values = _matching(words, list_id)
     with reading(db):
         (total,) = db.execute(f"SELECT count(*) {matching}", values).fetchone()
         pages = max(1, -(-total // size))
@@ -130,11 +124,23 @@ def search(db: Database, words: str = "", list_id: str | None = None, page: int 
         return Page(list(found), total, page, pages)
 
 
-def add(db: Database, name: str, actor: str, details: Details = NO_DETAILS) -> str:
+def add(
+    db: Database,
+    name: str,
+    actor: str,
+    details: Details = NO_DETAILS,
+    *,
+    person_id: str | None = None,
+    created: float | None = None,
+) -> str:
     """Someone with no photo yet. Enrolment adds the two together."""
-    person_id = new_id()
+    person_id = person_id or new_id()
     with editing(db):
-        row = columns(db, name, details) | {"id": person_id, "created": time.time(), "revision": revisions.advance(db)}
+        row = _columns(db, name, details) | {
+            "id": person_id,
+            "created": created or time.time(),
+            "revision": revisions.advance(db),
+        }
         db.execute(f"INSERT INTO people ({', '.join(row)}) VALUES ({', '.join(f':{key}' for key in row)})", row)
         audit.record(db, actor, "add person", person_id)
     return person_id
@@ -145,31 +151,53 @@ def edit(db: Database, person_id: str, actor: str, **changes: Any) -> Person:
     with editing(db):
         before = require(db, person_id)
         name = changes.pop("name", before.name)
-        row = columns(db, name, replace(before.details, **changes), person_id)
-        if row != columns(db, before.name, before.details, person_id):
+        row = _columns(db, name, replace(before.details, **changes), person_id)
+        if row != _columns(db, before.name, before.details, person_id):
             db.table("people").update(person_id, row)
             revisions.touch(db, person_id)
             audit.record(db, actor, "edit person", person_id)
         return require(db, person_id)
 
 
-def columns(db: Database, name: str, details: Details, person_id: str | None = None) -> dict[str, Any]:
-    """The row for these, or a UserError that says what is wrong with them."""
-    name = text.line(name, "name")
-    external_id = text.paragraph(details.external_id or "", "external id", text.MAX_NAME) or None
+def tidied(name: str, details: Details) -> tuple[str, Details]:
+    """As they would be stored, or a UserError that says what is wrong with them."""
+    return text.line(name, "name"), Details(
+        details.list.strip() and text.line(details.list, "list's name", lists.MAX_NAME),
+        text.paragraph(details.external_id or "", "external id", text.MAX_NAME) or None,
+        text.paragraph(details.reason, "reason", MAX_REASON),
+        text.paragraph(details.notes, "note"),
+        details.expires,
+    )
+
+
+def check_free(db: Database, external_id: str | None, person_id: str | None = None) -> None:
     if external_id and (holder := with_external_id(db, external_id)) and holder.id != person_id:
-        raise UserError(
-            f"The external id {external_id!r} already belongs to {holder.name}. Each person needs their own."
-        )
+        raise UserError(f"The external id {external_id!r} already belongs to {holder.name}. Give another.")
+
+
+def _columns(db: Database, name: str, details: Details, person_id: str | None = None) -> dict[str, Any]:
+    name, details = tidied(name, details)
+    check_free(db, details.external_id, person_id)
     return {
         "name": name,
         "folded": text.folded(name),
         "list_id": lists.id_of(db, details.list) if details.list else lists.FIRST,
-        "external_id": external_id,
-        "reason": text.paragraph(details.reason, "reason", MAX_REASON),
-        "notes": text.paragraph(details.notes, "note"),
+        "external_id": details.external_id,
+        "reason": details.reason,
+        "notes": details.notes,
         "expires": details.expires and details.expires.isoformat(),
     }
+
+
+def _matching(words: str, list_id: str | None) -> tuple[str, list[str]]:
+    conditions, values = ["1"], []
+    for word in text.paragraph(words, "search", text.MAX_NAME).split():
+        conditions.append("(instr(folded, ?) OR instr(lower(external_id), lower(?)) OR id = ?)")
+        values += [text.folded(word), word, word]
+    if list_id:
+        conditions.append("list_id = ?")
+        values.append(list_id)
+    return f"FROM people WHERE {' AND '.join(conditions)}", values
 
 
 def _select(db: Database, clause: str, values: Sequence[Any]) -> Iterator[Person]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from sqlite_utils import Database
 
 from device.faces.crop import Crop
-from device.store import audit, revisions
-from device.store.database import new_id, scrub
+from device.store import audit, erasure, revisions
+from device.store.database import new_id
 from device.store.guard import editing
 from device.store.pictures import StoredCrop, crop_columns, crop_from
 from models.errors import UserError
@@ -38,6 +38,10 @@ def crops(db: Database, person_id: str) -> list[StoredCrop]:
     ]
 
 
+def pictures(db: Database, person_id: str) -> set[bytes]:
+    return {picture for (picture,) in db.execute("SELECT picture FROM photos WHERE person_id = ?", [person_id])}
+
+
 def owners(db: Database, digest: str) -> list[str]:
     """The people who were enrolled from this file."""
     return [person_id for (person_id,) in db.execute("SELECT person_id FROM photos WHERE digest = ?", [digest])]
@@ -65,5 +69,6 @@ def remove(db: Database, photo_id: str, actor: str) -> str:
         db.execute("DELETE FROM photos WHERE id = ?", [photo_id])
         revisions.touch(db, person_id, faces_changed=True)
         audit.record(db, actor, "remove photo", person_id)
-    scrub(db)
+        erasure.note_deletion(db)
+    erasure.finish(db, erasure.WAIT_SECONDS)
     return person_id

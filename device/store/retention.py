@@ -3,7 +3,7 @@
 from sqlite_utils import Database
 
 from device.settings import Settings
-from device.store import revisions
+from device.store import erasure, revisions
 from device.store.database import writing
 
 DAY = 86_400
@@ -13,6 +13,7 @@ BATCH = 200
 
 def sweep(db: Database, settings: Settings, now: float) -> int:
     """Returns how many records went. Their bytes stay in the write-ahead log until it is scrubbed."""
+    erasure.finish(db)
     rules = [
         ("passes", "person_id IS NULL AND ended < ?", now - settings.keep_unmatched_minutes * 60),
         (

@@ -52,8 +52,8 @@ def _watchlist(db: Database) -> Iterator[File]:
             for row in db.query(f"SELECT * FROM {table} WHERE person_id = ? ORDER BY rowid", [person.id]):
                 file = f"{table}/{person.id}/{row.pop('id')}.jpg"
                 yield file, row.pop("picture")
-                del row["person_id"]
-                entry[table].append(row | {"file": file, "landmarks": json.loads(row["landmarks"])})
+                kept = {key: value for key, value in row.items() if key in ("digest", "confidence", "expires")}
+                entry[table].append(kept | {"file": file, "landmarks": json.loads(row["landmarks"])})
         entries.append(entry)
     groups = [{key: asdict(one)[key] for key in ("id", "name", "alerts")} for one in lists.everyone(db)]
     yield MANIFEST, json.dumps({"format": FORMAT, "lists": groups, "people": entries}, ensure_ascii=False).encode()

@@ -1,4 +1,87 @@
-"""The file that describes an exported watchlist."""
+"""The file that describes an exported watchlist, and reading it back."""
+
+import json
+from collections.abc import Iterator
+from datetime import date
+from functools import partial
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
+
+from device.store.people import Details
+from device.store.pictures import StoredCrop, crop_from
+from device.watchlist.candidates import Candidate, Exported, Offer
+from device.watchlist.photos import Unusable, decode_photo
+from device.watchlist.tree import Tree, place_of
+from models.errors import UserError
 
 MANIFEST = "doorsight-watchlist.json"
 FORMAT = 1
+MAX_SIDE = 2048
+
+_Pixel = Annotated[float, Field(ge=-MAX_SIDE, le=2 * MAX_SIDE)]
+_Time = Annotated[float, Field(ge=0, le=2**33)]
+
+
+class _Face(BaseModel):
+    file: str
+    landmarks: list[tuple[_Pixel, _Pixel]] = Field(min_length=5, max_length=5)
+    confidence: FiniteFloat = Field(ge=0, le=1)
+
+
+class _Photo(_Face):
+    digest: str = Field(max_length=128)
+
+
+class _Exclusion(_Face):
+    expires: _Time
+
+
+class _Person(BaseModel):
+    id: str = Field(pattern="^[0-9a-f]{32}$")
+    name: str
+    list: str
+    external_id: str | None
+    reason: str
+    notes: str
+    expires: date | None
+    created: _Time
+    photos: tuple[_Photo, ...]
+    exclusions: tuple[_Exclusion, ...]
+
+
+class ExportedList(BaseModel):
+    id: str
+    name: str
+    alerts: bool
+
+
+class Manifest(BaseModel):
+    format: Literal[1]
+    lists: list[ExportedList]
+    people: list[_Person]
+
+
+def read_manifest(data: bytes) -> Manifest:
+    try:
+        return Manifest.model_validate_json(data)
+    except ValidationError as error:
+        where = ".".join(map(str, error.errors()[0]["loc"])) or "its JSON"
+        raise UserError(f"{MANIFEST} is damaged at {where}, or is from a newer Doorsight. Export it again.") from None
+
+
+def from_manifest(manifest: Manifest, tree: Tree) -> Iterator[Candidate]:
+    for one in manifest.people:
+        offers = [Offer(photo.file, partial(_crop, tree, photo), digest=photo.digest) for photo in one.photos]
+        exclusions = [(Offer(face.file, partial(_crop, tree, face)), face.expires) for face in one.exclusions]
+        details = Details(one.list, one.external_id, one.reason, one.notes, one.expires)
+        yield Candidate(one.name, one.name, offers, details, Exported(one.id, one.created, exclusions))
+
+
+def _crop(tree: Tree, face: _Face) -> StoredCrop:
+    if not (read := tree.get(place_of(face.file))):
+        raise Unusable("the export lacks this file")
+    # Decoded with limits first, since crop_from trusts its input.
+    if max(decode_photo(picture := read()).shape) > MAX_SIDE or not picture.startswith(b"\xff\xd8"):
+        raise Unusable("it is not the picture that was exported")
+    return crop_from({"picture": picture, "landmarks": json.dumps(face.landmarks), "confidence": face.confidence})

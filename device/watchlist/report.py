@@ -1,9 +1,11 @@
 """What came of enrolling some photos."""
 
+import re
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from device.faces.crop import Crop
+from models.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -13,6 +15,12 @@ class Refusal:
     cause: str
     choices: tuple[Crop, ...] = ()
     """With several faces and none that dominates: each of them, from left to right."""
+
+    @classmethod
+    def of(cls, photo: str, error: UserError) -> "Refusal":
+        """The error's sentences become the clauses of a cause."""
+        cause = re.sub(r"(^|\. )([A-Z])(?=[a-z ])", lambda start: (start[1] and "; ") + start[2].lower(), str(error))
+        return cls(photo, cause.removesuffix("."))
 
     def __str__(self) -> str:
         return f"{self.photo}: {self.cause}"
@@ -47,6 +55,10 @@ class Report:
     @property
     def person_id(self) -> str | None:
         return self.people[0] if self.people else None
+
+    def as_json(self) -> dict[str, Any]:
+        refusals = [{"photo": one.photo, "cause": one.cause, "faces": len(one.choices)} for one in self.refusals]
+        return vars(self) | {"refusals": refusals, "warnings": [vars(one) for one in self.warnings]}
 
     def __str__(self) -> str:
         return (

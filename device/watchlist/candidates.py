@@ -1,0 +1,40 @@
+"""Someone to enrol, as a form, a folder, a CSV row or an export describes them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from device.store.people import NO_DETAILS, Details
+from device.store.pictures import StoredCrop
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A picture that has not been read yet."""
+
+    label: str
+    load: Callable[[], bytes | StoredCrop]
+    """A photo file's bytes, or a face that is already cut out. Raises Unusable."""
+    face: int | None = None
+    """Which of several faces to take, from 0 at the left."""
+    digest: str | None = None
+    """Known for a photo from an export."""
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What only an exported watchlist knows about a person."""
+
+    id: str
+    created: float
+    exclusions: Sequence[tuple[Offer, float]]
+    """Each with the time at which it expires."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    label: str
+    name: str
+    offers: Sequence[Offer]
+    """Said to be all of one person."""
+    details: Details = NO_DETAILS
+    exported: Exported | None = None

@@ -1,0 +1,151 @@
+"""Enrol candidates one at a time, each in a transaction of their own, and report on them."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+from sqlite_utils import Database
+
+from device.matching.matcher import Matcher
+from device.store import exclusions, features, lists, people, photos
+from device.store.database import new_id
+from device.store.guard import check_editable, editing
+from device.store.pictures import StoredCrop
+from device.watchlist.candidates import Candidate
+from device.watchlist.judge import Judge, Verdict
+from device.watchlist.likeness import Likeness
+from device.watchlist.live import site_today
+from device.watchlist.manifest import ExportedList
+from device.watchlist.photos import Unusable
+from device.watchlist.report import Doubt, Refusal, Report
+from device.watchlist.roll import Known, Roll
+from models.arrays import Array
+from models.load import Models
+
+
+class Enroller:
+    def __init__(self, db: Database, models: Models, matcher: Matcher, actor: str, dry_run: bool = False) -> None:
+        check_editable(db)
+        self.report = Report()
+        self._db, self._actor, self._dry_run = db, actor, dry_run
+        self._likeness = Likeness(matcher, models.embedder)
+        self._roll = Roll(db, self._likeness)
+        self._judge = Judge(db, models.detector, self._likeness, self._roll, self.report)
+        self._stated: dict[str, dict[str, Any]] = {}
+        """By person: the details that earlier candidates gave."""
+        self._new_lists: set[str] = set()
+
+    def enrol(self, candidate: Candidate, person_id: str | None = None) -> None:
+        """Raises UserError for a name or details that cannot be stored."""
+        name, details = people.tidied(candidate.name, candidate.details)
+        candidate = replace(candidate, name=name, details=details)
+        verdict = self._judge.decide(candidate, person_id)
+        if not verdict.shots and not verdict.known:
+            return
+        new = not verdict.person
+        person = verdict.person or Known(
+            candidate.exported.id if candidate.exported else new_id(), name, details.external_id
+        )
+        feature = verdict.shots[0].feature if verdict.shots else None
+        if len(verdict.shots) > 1:
+            feature = self._likeness.feature([shot.crop for shot in verdict.shots])
+        changes = self._changes(candidate, person)
+        if self._dry_run:
+            if feature is not None:
+                self._roll.plan(person, feature, [shot.digest for shot in verdict.shots])
+        else:
+            self._write(candidate, person, verdict, feature, changes)
+        self._warn(candidate, person, verdict)
+        if feature is not None:
+            self._likeness.add(person.id, feature)
+        self.report.new_people += new
+        self.report.new_photos += len(verdict.shots)
+        self.report.known_photos += verdict.known
+        self.report.updated_people += bool(changes)
+
+    def restore_list(self, exported: ExportedList) -> None:
+        """An export adds lists. It changes none, except the first while nobody is on the watchlist."""
+        db, name = self._db, exported.name
+        stored = {one.id: one for one in lists.everyone(db)}
+        same = stored.get(lists.lookup(db, name) or "")
+        self._new_lists.add(name.casefold())
+        if exported.id == lists.FIRST and (not same or same.id == lists.FIRST) and not db.table("people").count:
+            if not self._dry_run and (not same or (same.name, same.alerts) != (name, exported.alerts)):
+                lists.edit(db, lists.FIRST, self._actor, name=name, alerts=exported.alerts)
+        elif not same and not self._dry_run:
+            lists.add(db, name, exported.alerts, self._actor)
+        elif same and same.alerts != exported.alerts:
+            here = "alerts here, and only logs" if same.alerts else "only logs here, and alerts"
+            self.report.warnings.append(Doubt(name, "details", f"this list {here} in the export; it stays as it is"))
+
+    def _changes(self, candidate: Candidate, person: Known) -> dict[str, Any]:
+        """What the candidate says anew of someone who is enrolled. A blank says nothing, and the first row wins."""
+        given = {key: value for key, value in vars(candidate.details).items() if value}
+        if candidate.exported or (person.external_id and person.external_id == candidate.details.external_id):
+            given["name"] = candidate.name
+        stored = people.get(self._db, person.id)
+        if stored and person.id not in self._stated:
+            self.report.people.append(person.id)
+        if "list" in given:
+            given["list"] = lists.lookup(self._db, given["list"]) or self._new_list(candidate)
+        earlier = self._stated.setdefault(person.id, {})
+        if clash := [key for key, value in given.items() if earlier.setdefault(key, value) != value]:
+            self._doubt(candidate, f"an earlier row gives {person.name} another {' and '.join(clash)}, which stays")
+        if not stored:
+            return {}
+        held = vars(stored.details) | {"name": stored.name}
+        changes = {key: earlier[key] for key in given if earlier[key] != held[key]}
+        if "list" in changes:
+            self._doubt(candidate, f"{stored.name} moves from the list {stored.list} to {candidate.details.list}")
+        return changes
+
+    def _new_list(self, candidate: Candidate) -> str:
+        """It alerts, so that a misspelt list cannot silence anyone. Returns its id, or in a dry run its name."""
+        name = candidate.details.list
+        if name.casefold() not in self._new_lists:
+            self._new_lists.add(name.casefold())
+            self._doubt(candidate, f"the list {name} is new, and alerts; change that if it should only log")
+        return name.casefold() if self._dry_run else lists.add(self._db, name, True, self._actor)
+
+    def _write(
+        self, candidate: Candidate, person: Known, verdict: Verdict, feature: Array | None, changes: dict[str, Any]
+    ) -> None:
+        db, actor, embedder = self._db, self._actor, self._likeness.embedder
+        with editing(db):
+            if verdict.person:
+                people.edit(db, person.id, actor, **changes)
+            else:
+                created = candidate.exported.created if candidate.exported else None
+                people.add(db, person.name, actor, candidate.details, person_id=person.id, created=created)
+                self.report.people.append(person.id)
+            for shot in verdict.shots:
+                photos.add(db, person.id, shot.crop, shot.digest, actor)
+            if not verdict.person and feature is not None:
+                features.put(db, embedder.fingerprint, person.id, feature)
+        self._restore_exclusions(candidate, person.id)
+        if features.of(db, embedder.fingerprint, person.id) is None:
+            features.embed(db, embedder, [person.id])
+
+    def _restore_exclusions(self, candidate: Candidate, person_id: str) -> None:
+        for offer, expires in candidate.exported.exclusions if candidate.exported else ():
+            held = {exclusions.picture(self._db, one.id) for one in exclusions.of(self._db, person_id)}
+            days = min((expires - time.time()) / 86_400, exclusions.MAX_DAYS)
+            try:
+                if days > 0 and isinstance(crop := offer.load(), StoredCrop) and crop.picture not in held:
+                    exclusions.add(self._db, person_id, crop, self._actor, days)
+            except Unusable as error:
+                self.report.refusals.append(Refusal(offer.label, str(error)))
+
+    def _warn(self, candidate: Candidate, person: Known, verdict: Verdict) -> None:
+        named = {person.id}
+        for shot in verdict.shots:
+            if other := next((one for one in self._roll.lookalikes(shot.feature) if one.id not in named), None):
+                named.add(other.id)
+                text = f"the face resembles {other.name}, who is also enrolled; their hits may be mixed up"
+                self.report.warnings.append(Doubt(shot.label, "resembles", text, other.id))
+        if (expires := candidate.details.expires) and expires < site_today():
+            text = f"the entry expired on {expires}, so {candidate.name} will not match"
+            self.report.warnings.append(Doubt(candidate.label, "expired", text))
+
+    def _doubt(self, candidate: Candidate, text: str) -> None:
+        self.report.warnings.append(Doubt(candidate.label, "details", text))

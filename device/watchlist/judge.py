@@ -1,0 +1,141 @@
+"""Decide who a candidate is, and which of their photos to enrol. Nothing is written here."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+from sqlite_utils import Database
+
+from device.store import photos
+from device.store.pictures import StoredCrop
+from device.watchlist.candidates import Candidate, Offer
+from device.watchlist.choice import SeveralFaces, check_fit, chosen_face
+from device.watchlist.likeness import Likeness
+from device.watchlist.photos import Unusable, decode_photo
+from device.watchlist.report import Doubt, Refusal, Report
+from device.watchlist.roll import Known, Roll
+from models.arrays import Array
+from models.detector import Detector
+
+MAX_PHOTOS = 100
+"""For one person. Their template takes the 20 best and most varied."""
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    label: str
+    digest: str
+    crop: StoredCrop
+    feature: Array
+
+
+@dataclass
+class Verdict:
+    person: Known | None = None
+    """None for someone new."""
+    shots: list[Shot] = field(default_factory=list)
+    """The photos to add."""
+    known: int = 0
+    """Photos that the person already has."""
+
+
+@dataclass
+class Judge:
+    db: Database
+    detector: Detector
+    likeness: Likeness
+    roll: Roll
+    report: Report
+    distinct: set[str] = field(default_factory=set)
+    """An export's ids so far. It has said that these are different people, however alike."""
+
+    def decide(self, candidate: Candidate, person_id: str | None = None) -> Verdict:
+        """With `person_id`, a user vouches that the photos are of that person."""
+        exported = candidate.exported
+        stated = self.roll.get(person_id or (exported.id if exported else ""))
+        verdict = Verdict(stated or self.roll.with_external_id(candidate.details.external_id))
+        for offer in candidate.offers:
+            try:
+                self._read(candidate, offer, verdict)
+            except Unusable as error:
+                choices = error.choices if isinstance(error, SeveralFaces) else ()
+                self.report.refusals.append(Refusal(offer.label, str(error), choices))
+        if verdict.shots:
+            face = self.likeness.commonest([shot.feature for shot in verdict.shots])
+            verdict.person = verdict.person or self._namesake(candidate, face)
+            if verdict.person and (theirs := self.roll.feature(verdict.person.id)) is not None:
+                face = theirs
+            if not exported or verdict.person != stated:
+                self._sort_out(candidate, verdict, face, vouched=bool(person_id))
+            self._drop_repeats(verdict)
+        if exported:
+            self.distinct.add(exported.id)
+        return verdict
+
+    def _read(self, candidate: Candidate, offer: Offer, verdict: Verdict) -> None:
+        loaded = offer.load()
+        digest = offer.digest or _digest(candidate.name, offer.face, loaded)
+        for owner in self.roll.owners(digest):
+            if owner == verdict.person or (not verdict.person and self._could_be(candidate, owner)):
+                verdict.person, verdict.known = owner, verdict.known + 1
+                return
+        if len(verdict.shots) + verdict.known >= MAX_PHOTOS:
+            raise Unusable(_TOO_MANY)
+        crop = chosen_face(self.detector, decode_photo(loaded), offer.face) if isinstance(loaded, bytes) else loaded
+        if not candidate.exported:
+            check_fit(crop)
+        verdict.shots.append(Shot(offer.label, digest, crop, self.likeness.feature([crop])))
+
+    def _could_be(self, candidate: Candidate, person: Known) -> bool:
+        keys = {candidate.details.external_id, person.external_id} - {None}
+        return len(keys) < 2 and person.id not in self.distinct
+
+    def _namesake(self, candidate: Candidate, face: Array) -> Known | None:
+        """Someone of the same name is the same person only if they have the same face."""
+        namesakes = self.roll.namesakes(candidate.name, face)
+        scores = {
+            one: self.likeness.score(face, theirs)
+            for one in namesakes
+            if self._could_be(candidate, one) and (theirs := self.roll.feature(one.id)) is not None
+        }
+        if scores and max(scores.values()) >= self.likeness.same:
+            return max(scores, key=scores.__getitem__)
+        if scores:
+            text = f"someone else named {candidate.name} is enrolled, with another face, so this is a second person"
+            self.report.warnings.append(Doubt(candidate.label, "namesake", text, next(iter(scores)).id))
+        return None
+
+    def _sort_out(self, candidate: Candidate, verdict: Verdict, face: Array, vouched: bool) -> None:
+        """A stranger's face among someone's photos would make that stranger raise hits in their name."""
+        name = verdict.person.name if verdict.person else candidate.name
+        unlike = [shot for shot in verdict.shots if self.likeness.score(shot.feature, face) < self.likeness.fits]
+        for shot in unlike:
+            text = f"the face is unlike the other photos of {name}"
+            if vouched:
+                self.report.warnings.append(Doubt(shot.label, "unlike", f"{text}; remove it unless it is theirs"))
+            else:
+                fix = "enrol a different person separately, or add the photo to this one by hand"
+                self.report.refusals.append(Refusal(shot.label, f"{text}; {fix}"))
+                verdict.shots.remove(shot)
+
+    def _drop_repeats(self, verdict: Verdict) -> None:
+        """Another file, or the same under another name, may give the very same crop."""
+        held = photos.pictures(self.db, verdict.person.id) if verdict.person else set()
+        shots, verdict.shots = verdict.shots, []
+        for shot in shots:
+            if shot.crop.picture in held:
+                verdict.known += 1
+            elif len(held) >= MAX_PHOTOS:
+                self.report.refusals.append(Refusal(shot.label, _TOO_MANY))
+            else:
+                held.add(shot.crop.picture)
+                verdict.shots.append(shot)
+
+
+_TOO_MANY = f"a person has at most {MAX_PHOTOS} photos; remove some first"
+
+
+def _digest(name: str, face: int | None, loaded: bytes | StoredCrop) -> str:
+    """Of the file with the name that it came under, so that repeating an import finds someone who was renamed."""
+    digest = hashlib.sha256(f"{name.casefold()}\0{face}\0".encode())
+    digest.update(loaded if isinstance(loaded, bytes) else loaded.picture)
+    return digest.hexdigest()

@@ -1,0 +1,87 @@
+"""Which photos show the same face, judged as strictly as the matcher's calibration allows."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from device.faces.crop import Crop
+from device.matching.matcher import Matcher
+from device.templates.evidence import unit
+from device.templates.stills import feature_of
+from models.arrays import Array, Image
+from models.embedder import Embedder
+from models.runtime import Network
+
+SAME_RATE = 1e-5
+"""How often two strangers may pass for one person, when nothing but a name says that they are."""
+FITS_RATE = 1e-4
+"""The same, when a folder or an external id says so."""
+RESEMBLES_RATE = 1e-3
+"""How often a newcomer may be said to resemble someone on the watchlist by chance."""
+REMEMBERED = 4096
+
+
+class Likeness:
+    """It knows the matcher's gallery as it was at the start, and whoever has been added to it since."""
+
+    def __init__(self, matcher: Matcher, embedder: Embedder) -> None:
+        self.embedder = replace(embedder, network=_Remembering(embedder.network))
+        self._gallery, self._calibration = matcher.gallery, matcher.calibration
+        self.same, self.fits = self._calibration.score_at(SAME_RATE), self._calibration.score_at(FITS_RATE)
+        self._added: list[str] = []
+        self._matrix: Array = np.empty((0, 0), np.float32)
+
+    def feature(self, crops: Sequence[Crop]) -> Array:
+        return feature_of(self.embedder, crops)
+
+    def score(self, first: Array, second: Array) -> float:
+        return float(self._equalised(first) @ self._equalised(second))
+
+    @property
+    def resembles(self) -> float:
+        return self._calibration.score_at(min(SAME_RATE, RESEMBLES_RATE / (len(self._gallery) + len(self._added) + 1)))
+
+    def add(self, person_id: str, feature: Array) -> None:
+        if (row := len(self._added)) == len(self._matrix):
+            self._matrix = np.resize(self._matrix, (2 * row + 16, len(feature)))
+        self._matrix[row] = self._equalised(feature)
+        self._added.append(person_id)
+
+    def nearest(self, feature: Array, least: float, limit: int = 20) -> list[str]:
+        """Those who score at least this much, the best first."""
+        probe = self._equalised(feature)
+        found: list[tuple[float, str]] = []
+        for people, matrix in ((self._gallery.people, self._gallery.matrix), (self._added, self._matrix)):
+            if people:
+                scores = matrix[: len(people)] @ probe
+                rows = np.flatnonzero(scores >= least)
+                found += [(float(scores[row]), people[row]) for row in rows[np.argsort(-scores[rows])[:limit]]]
+        return list(dict.fromkeys(person for _, person in sorted(found, reverse=True)))
+
+    def commonest(self, features: Sequence[Array]) -> Array:
+        """The face that most of these show; of equally common ones, the first."""
+        rows = self._equalised(np.array(features))
+        alike = rows @ rows.T >= self.fits
+        mean: Array = unit(np.array(features)[alike[alike.sum(axis=1).argmax()]].mean(axis=0))
+        return mean
+
+    def _equalised(self, feature: Array) -> Array:
+        return self._gallery.equaliser.apply(feature)
+
+
+class _Remembering:
+    """A face is embedded to check it, and needed again for its person's feature. The network sees it once."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._known: dict[bytes, Array] = {}
+
+    def run(self, images: Image) -> Array:
+        if len(self._known) > REMEMBERED:
+            self._known.clear()
+        keys = [hashlib.sha256(image.tobytes()).digest() for image in images]
+        if new := [row for row, key in enumerate(keys) if key not in self._known]:
+            self._known.update(zip((keys[row] for row in new), self._network.run(images[new]), strict=True))
+        return np.array([self._known[key] for key in keys])

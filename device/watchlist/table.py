@@ -1,0 +1,110 @@
+"""A CSV of people, as spreadsheets save it."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from device.store.people import Details
+from device.watchlist.candidates import Candidate, Offer
+from device.watchlist.dates import parse_date
+from device.watchlist.report import Doubt, Refusal
+from models.errors import UserError
+
+COLUMNS = ("name", "photo", "external_id", "list", "reason", "notes", "expires")
+HEADER_WITHIN = 30
+"""Rows. A title may come before the header."""
+
+_ALIASES = {column.replace("_", ""): column for column in COLUMNS} | {
+    alias: column
+    for column, aliases in {
+        "name": ("fullname",),
+        "photo": ("photos", "image", "picture", "photofile", "photopath"),
+        "notes": ("note",),
+        "expires": ("expiry", "expirydate", "expiration", "expirationdate", "expireson", "validuntil"),
+    }.items()
+    for alias in aliases
+}
+
+
+class NoHeader(UserError):
+    """The file is some other table."""
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]
+
+
+def from_table(
+    data: bytes, file: str, reader: Callable[[str], Callable[[], bytes]]
+) -> Iterator[Candidate | Refusal | Doubt]:
+    """`reader` finds the file that a photo cell names. Rows with one external id are one person."""
+    header, rows = _rows(_text(data, file), file)
+    keys = [_key(cell) for cell in header.cells]
+    if repeated := [key for key in COLUMNS if keys.count(key) > 1]:
+        raise UserError(f"{file} has two {repeated[0]} columns. Remove one.")
+    if unknown := [cell for cell, key in zip(header.cells, keys, strict=True) if cell and not key]:
+        yield Doubt(file, "details", f"ignoring the columns {', '.join(unknown)}; those read are {', '.join(COLUMNS)}")
+    people: dict[object, tuple[Candidate, list[Offer]]] = {}
+    for row in rows:
+        if not any(row.cells) or row.cells == header.cells:
+            continue
+        cells = dict.fromkeys(COLUMNS, "") | {key: cell for key, cell in zip(keys, row.cells, strict=False) if key}
+        label = f"{file} line {row.line} ({', '.join(filter(None, (cells['name'][:80], cells['photo'][-120:])))})"
+        try:
+            if any(row.cells[len(keys) :]):
+                raise UserError("It has more cells than the header. Put quotes round a cell that holds the separator.")
+            candidate = _candidate(label, cells)
+        except UserError as error:
+            yield Refusal.of(label, error)
+            continue
+        key = (candidate.name, candidate.details) if candidate.details.external_id else row.line
+        people.setdefault(key, (candidate, []))[1].append(Offer(label, reader(cells["photo"])))
+    yield from (replace(candidate, offers=offers) for candidate, offers in people.values())
+
+
+def _candidate(label: str, cells: dict[str, str]) -> Candidate:
+    for needed in ("name", "photo"):
+        if not cells[needed]:
+            raise UserError(f"The {needed} is missing. Fill it in.")
+    if re.fullmatch(r"\d[.,]\d+E\+\d+", external_id := cells["external_id"]):
+        raise UserError(f"A spreadsheet has rounded the external id to {external_id}. Format its column as text.")
+    details = Details(cells["list"], external_id or None, cells["reason"], cells["notes"], parse_date(cells["expires"]))
+    return Candidate(label, cells["name"], [], details)
+
+
+def _text(data: bytes, file: str) -> str:
+    try:
+        return data.decode(json.detect_encoding(data))  # UTF-8, or the UTF-16 of Excel's "Unicode Text"
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UserError(f'{file} is not UTF-8 text, at line {line}. Save it as "CSV UTF-8".') from error
+
+
+def _rows(text: str, file: str) -> tuple[Row, list[Row]]:
+    """The separator is the one that gives a header."""
+    try:
+        for separator in ",;\t|":
+            for number, row in enumerate(islice(_split(text, separator), HEADER_WITHIN)):
+                if {"name", "photo"} <= set(map(_key, row.cells)):
+                    return row, list(islice(_split(text, separator), number + 1, None))
+    except csv.Error as error:
+        raise UserError(f"{file} cannot be read as CSV: {error}. Look for a quotation mark left open.") from error
+    raise NoHeader(f"{file} has no header with the columns name and photo. Add one, and save it as CSV.")
+
+
+def _split(text: str, separator: str) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    line = 1
+    for cells in reader:
+        yield Row(line, [cell.strip() for cell in cells])
+        line = reader.line_num + 1
+
+
+def _key(heading: str) -> str | None:
+    return _ALIASES.get(re.sub(r"\(.*\)|[\W_]", "", heading).casefold())

@@ -1,0 +1,151 @@
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from doorsight.context import Context, with_context
+from doorsight.output import json_option, listing, printable
+
+ACTOR = "command line"
+
+camera_argument = click.argument("camera", metavar="NAME_OR_ID")
+
+
+def _typed(address: str) -> str:
+    """Other users of the machine can read a command line, and the shell keeps it."""
+    return str(click.prompt("Address", hide_input=True, err=True)) if address == "-" else address
+
+
+@click.group()
+def cameras() -> None:
+    """Add, test and find cameras. A running daemon follows each change."""
+
+
+@cameras.command("list")
+@json_option
+@with_context
+def list_(context: Context, as_json: bool) -> None:
+    """Show the cameras, without their passwords."""
+    from device.store.cameras import everyone
+
+    with context.database() as db:
+        rows = [
+            camera.as_json() | ({} if as_json else {"zone": " ".join(f"{x:g},{y:g}" for x, y in camera.zone or ())})
+            for camera in everyone(db)
+        ]
+    listing(rows, ("id", "name", "address", "zone"), as_json, "No cameras. Try `doorsight cameras add`.")
+
+
+@cameras.command()
+@click.argument("name")
+@click.argument("address")
+@click.option("--onvif", is_flag=True, help="ADDRESS is an ONVIF camera's host: ask it for its largest stream.")
+@click.option("--user", default="", help="With --onvif, the camera's user. The password is asked for.")
+@with_context
+def add(context: Context, name: str, address: str, onvif: bool, user: str) -> None:
+    """Add a camera: a URL, a USB device, csi://0 or a file. Give - to type the address unseen."""
+    from device.onvif.streams import streams
+    from device.store import cameras as store
+
+    if user and not onvif:
+        raise click.UsageError("--user goes with --onvif. Otherwise, put the login in the URL.")
+    address = streams(address, user, _password(user))[0].address if onvif else _typed(address)
+    with context.database() as db:
+        camera = store.add(db, name, address, ACTOR)
+    click.echo(printable(f"Added {camera.name}: {camera.shown}"))
+
+
+def _password(user: str) -> str:
+    return str(click.prompt("Password", "", hide_input=True, show_default=False, err=True)) if user else ""
+
+
+@cameras.command()
+@camera_argument
+@click.option("--name", help="Its new name.")
+@click.option("--address", help="Its new address, or - to type it unseen. *** keeps the password.")
+@with_context
+def edit(context: Context, camera: str, name: str | None, address: str | None) -> None:
+    """Rename a camera, or change its address."""
+    from device.store import cameras as store
+
+    if name is None and not address:
+        raise click.UsageError("Say what to change: --name or --address.")
+    with context.database() as db:
+        saved = store.edit(db, camera, ACTOR, name=name, address=address and _typed(address))
+    click.echo(printable(f"Saved {saved.name}: {saved.shown}"))
+
+
+@cameras.command()
+@camera_argument
+@click.argument("corners", metavar="[X,Y]...", nargs=-1)
+@click.option("--clear", is_flag=True, help="Watch the whole picture again.")
+@with_context
+def zone(context: Context, camera: str, corners: tuple[str, ...], clear: bool) -> None:
+    """Watch only the inside of a polygon. Its corners go from 0,0 at the top left to 1,1 at the bottom right."""
+    from device.store.cameras import set_zone
+
+    if bool(corners) == clear:
+        raise click.UsageError("Give either the zone's corners or --clear.")
+    with context.database() as db:
+        set_zone(db, camera, [corner.split(",") for corner in " ".join(corners).split()], ACTOR)
+    click.echo("Cleared the zone." if clear else "Saved the zone.")
+
+
+@cameras.command()
+@camera_argument
+@with_context
+def remove(context: Context, camera: str) -> None:
+    """Stop watching a camera. Its hits stay."""
+    from device.store import cameras as store
+
+    with context.database() as db:
+        store.remove(db, camera, ACTOR)
+    click.echo("Removed the camera.")
+
+
+@cameras.command()
+@click.argument("camera", metavar="NAME_OR_ADDRESS")
+@click.option("--save", type=click.Path(path_type=Path, dir_okay=False), help="Write the picture to this JPEG file.")
+@with_context
+def test(context: Context, camera: str, save: Path | None) -> None:
+    """Connect to a camera, added or not, and fetch one picture."""
+    from device.capture.camera import first_frame
+    from device.capture.source import parse_source
+    from device.store.cameras import get
+    from device.store.pictures import jpeg
+
+    with context.database() as db:
+        known = get(db, camera)
+    source = parse_source(known.address if known else _typed(camera))
+    image = first_frame(source, context.settings.decoder).image
+    if save:
+        save.write_bytes(jpeg(image))
+    click.echo(printable(f"{source.shown} works: {image.shape[1]}×{image.shape[0]} pixels."))
+
+
+@cameras.command()
+@click.option("--at", "place", metavar="HOST[:PORT]", help="Ask this address, instead of the whole local network.")
+@click.option("--seconds", type=click.FloatRange(0.1, 60), default=3, show_default=True, help="How long to listen.")
+@json_option
+@with_context
+def discover(context: Context, place: str | None, seconds: float, as_json: bool) -> None:
+    """Look for ONVIF cameras on the local network."""
+    from device.onvif import discovery
+
+    found = discovery.discover(discovery.MULTICAST if place is None else discovery.parse_target(place), seconds)
+    empty = "No camera answered. Switch ONVIF discovery on in the camera, or add it by its URL."
+    listing(map(asdict, found), ("host", "name", "hardware", "service"), as_json, empty)
+
+
+@cameras.command()
+@click.argument("service", metavar="HOST_OR_SERVICE")
+@click.option("--user", default="", help="The camera's user. The password is asked for.")
+@json_option
+@with_context
+def streams(context: Context, service: str, user: str, as_json: bool) -> None:
+    """Ask an ONVIF camera for its streams."""
+    from device.onvif import streams as onvif
+
+    found = onvif.streams(service, user, _password(user))
+    rows = [{"name": one.name, "width": one.width, "height": one.height, "address": one.shown} for one in found]
+    listing(rows, ("name", "width", "height", "address"), as_json)

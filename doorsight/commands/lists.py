@@ -1,0 +1,65 @@
+from dataclasses import asdict
+
+import click
+
+from doorsight.context import Context, with_context
+from doorsight.output import json_option, listing
+
+ACTOR = "command line"
+
+
+@click.group()
+def lists() -> None:
+    """Group people into lists, each of which alerts or only logs."""
+
+
+@lists.command("list")
+@json_option
+@with_context
+def list_(context: Context, as_json: bool) -> None:
+    """Show the lists, and how many people each has."""
+    from device.store.lists import everyone
+
+    with context.database() as db:
+        listing(map(asdict, everyone(db)), ("name", "alerts", "people"), as_json)
+
+
+@lists.command()
+@click.argument("name")
+@click.option("--alerts/--log-only", default=True, help="Whether its hits raise an alert, as they do by default.")
+@with_context
+def add(context: Context, name: str, alerts: bool) -> None:
+    """Add a list."""
+    from device.store import lists as store
+
+    with context.database() as db:
+        store.add(db, name, alerts, ACTOR)
+    click.echo(f"Added the list. It {'alerts' if alerts else 'only logs'}.")
+
+
+@lists.command()
+@click.argument("which", metavar="LIST")
+@click.option("--name", help="Its new name.")
+@click.option("--alerts/--log-only", default=None, help="Whether its hits raise an alert.")
+@with_context
+def edit(context: Context, which: str, name: str | None, alerts: bool | None) -> None:
+    """Rename a list, or change whether it alerts."""
+    from device.store import lists as store
+
+    if name is None and alerts is None:
+        raise click.UsageError("Say what to change: --name, --alerts or --log-only.")
+    with context.database() as db:
+        store.edit(db, which, ACTOR, name=name, alerts=alerts)
+    click.echo("Saved the list.")
+
+
+@lists.command()
+@click.argument("which", metavar="LIST")
+@with_context
+def remove(context: Context, which: str) -> None:
+    """Remove an empty list."""
+    from device.store import lists as store
+
+    with context.database() as db:
+        store.remove(db, which, ACTOR)
+    click.echo("Removed the list.")
