@@ -1,12 +1,71 @@
 """The app factory."""
 
+import logging
+from typing import Any
+
 from flask import Flask
 
+from dashboard import (
+    access,
+    account,
+    alarms,
+    answers,
+    cameras,
+    current,
+    hits,
+    imports,
+    lists,
+    live,
+    login,
+    passes,
+    people,
+    system,
+    templating,
+    users,
+)
+from dashboard.api import routes as api
 from device.service.appliance import Appliance
+from device.store.database import connect, meta
+from device.store.users import setup_code
+
+log = logging.getLogger(__name__)
+
+BLUEPRINTS = [
+    login.blueprint,
+    account.blueprint,
+    live.blueprint,
+    alarms.blueprint,
+    hits.blueprint,
+    passes.blueprint,
+    people.blueprint,
+    lists.blueprint,
+    imports.blueprint,
+    cameras.blueprint,
+    system.blueprint,
+    users.blueprint,
+    api.blueprint,
+]
+
+PROXY_OPTIONS: dict[str, Any] = {
+    "trusted_proxy": "127.0.0.1",
+    "trusted_proxy_headers": "x-forwarded-for x-forwarded-proto",
+}
+"""For waitress: a proxy on this box says who the client is and whether it used TLS. Nobody else is believed."""
 
 
 def create_app(appliance: Appliance) -> Flask:
     app = Flask(__name__)
-    app.config["MAX_CONTENT_LENGTH"] = 1 << 20
     app.extensions["appliance"] = appliance
+    with connect(appliance.folder) as db:
+        app.config.update(SECRET_KEY=meta(db, "secret_key"), MAX_CONTENT_LENGTH=imports.MAX_BYTES)
+        if code := setup_code(db):
+            log.warning("There is no admin yet. Open the dashboard and enter the set-up code %s", code)
+    app.url_map.merge_slashes = False  # its redirect would repeat the Host header
+    access.protect(app)
+    answers.handle_errors(app)
+    app.teardown_appcontext(current.close_database)
+    for blueprint in BLUEPRINTS:
+        app.register_blueprint(blueprint)
+    login.limit_attempts(app)
+    templating.set_up(app, appliance.settings)
     return app

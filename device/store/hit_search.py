@@ -1,12 +1,12 @@
 """Hits as they are listed and shown."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from sqlite_utils import Database
 
+from device.store import text
 from device.store.hits import HitRecord
 
 COUNT_LIMIT = 1000
@@ -38,8 +38,8 @@ class HitFilter:
     camera_id: str = ""
     list: str = ""
     person_id: str = ""
-    people: tuple[str, ...] | None = None
-    """Any of these ids."""
+    name: str = ""
+    """Each of its words is part of the person's name."""
     since: float | None = None
     until: float | None = None
 
@@ -63,11 +63,11 @@ def find(db: Database, wanted: HitFilter, limit: int, before: Cursor | None = No
     return _select(db, f"WHERE hits.rowid IN ({page} LIMIT ?) ORDER BY time DESC, hits.id DESC", [*values, limit])
 
 
-def every(db: Database, wanted: HitFilter) -> Iterator[StoredHit]:
-    """In batches, so that a slow reader holds no snapshot open and delays no erasure."""
+def batches(db: Database, wanted: HitFilter) -> Iterator[list[StoredHit]]:
+    """Every such hit, in batches so that a slow reader holds no snapshot open and delays no erasure."""
     before = None
     while batch := find(db, wanted, 1000, before):
-        yield from batch
+        yield batch
         before = batch[-1].time, batch[-1].id
 
 
@@ -79,8 +79,8 @@ def _conditions(wanted: HitFilter, before: Cursor | None) -> Iterator[tuple[Any,
     for column in ("camera_id", "list", "person_id"):
         if value := getattr(wanted, column):
             yield f"{column} = ?", value
-    if wanted.people is not None:
-        yield "person_id IN (SELECT value FROM json_each(?))", json.dumps(wanted.people)
+    if words := text.folded(wanted.name).split():
+        yield f"person_id IN (SELECT id FROM people WHERE {' AND '.join('instr(folded, ?)' for _ in words)})", *words
     if wanted.since is not None:
         yield "time >= ?", wanted.since
     if wanted.until is not None:
@@ -89,10 +89,10 @@ def _conditions(wanted: HitFilter, before: Cursor | None) -> Iterator[tuple[Any,
         yield "(time, id) < (?, ?)", *before
 
 
-def ringing(db: Database, limit: int) -> list[StoredHit]:
-    """Hits that alerted and that nobody has acknowledged or reviewed, the newest first."""
-    page = f"SELECT rowid FROM hits INDEXED BY hits_ringing WHERE {_RINGING} ORDER BY time DESC LIMIT ?"
-    return _select(db, f"WHERE hits.rowid IN ({page}) ORDER BY time DESC", [limit])
+def ringing(db: Database) -> StoredHit | None:
+    """The newest hit that alerted and that nobody has acknowledged or reviewed."""
+    newest = f"SELECT rowid FROM hits INDEXED BY hits_ringing WHERE {_RINGING} ORDER BY time DESC LIMIT 1"
+    return next(iter(_select(db, f"WHERE hits.rowid = ({newest})", [])), None)
 
 
 def count_ringing(db: Database) -> int:

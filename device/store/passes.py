@@ -12,7 +12,8 @@ from device.store.pictures import crop_columns, crop_from
 
 _SELECT = """
     SELECT passes.id, camera, started, ended, person_id, people.name, score, threshold, embeddings, width, yaw,
-        EXISTS (SELECT 1 FROM hits WHERE hits.id = passes.id)
+        EXISTS (SELECT 1 FROM hits WHERE hits.id = passes.id),
+        EXISTS (SELECT 1 FROM pass_faces WHERE pass_id = passes.id)
     FROM passes LEFT JOIN people ON people.id = person_id
 """
 
@@ -31,6 +32,7 @@ class StoredPass:
     width: float
     yaw: float | None
     is_hit: bool
+    has_faces: bool
 
 
 @dataclass(frozen=True)

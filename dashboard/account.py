@@ -1,0 +1,28 @@
+"""A user's own password."""
+
+from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from dashboard.access import log_in, reviewer, user
+from dashboard.current import database, found
+from dashboard.login import new_password
+from device.store import users
+
+blueprint = Blueprint("account", __name__)
+
+
+@blueprint.get("/account")
+@reviewer
+def index() -> str:
+    return render_template("account.html")
+
+
+@blueprint.post("/account/password")
+@reviewer
+def change_password() -> ResponseReturnValue:
+    if not users.password_matches(user(), request.form["current"]):
+        abort(400, "The current password is wrong.")
+    users.set_password(database(), user(), new_password(), user().id)
+    log_in(found(users.get(database(), user().id), "user"))
+    flash("Password changed. Your other screens are logged out.")
+    return redirect(url_for(".index"))

@@ -1,0 +1,91 @@
+"""The banner on every page: hits and faults that nobody has acknowledged."""
+
+import threading
+from dataclasses import dataclass
+
+from flask import Blueprint, current_app, jsonify, render_template, request
+from flask.typing import ResponseReturnValue
+
+from dashboard.access import reviewer, user
+from dashboard.current import appliance, audit_if_possible, database, found
+from dashboard.wording import badge
+from device import review
+from device.service.faults import Fault
+from device.store import hit_search
+from device.store.hit_search import StoredHit
+
+blueprint = Blueprint("alarms", __name__, url_prefix="/alarms")
+blueprint.record(lambda state: state.app.extensions.update(fault_board=FaultBoard()))
+
+
+@dataclass(frozen=True)
+class Notice:
+    fault: Fault
+    over: bool
+    acknowledged: bool
+
+
+class FaultBoard:
+    """A fault that a screen has shown rings until it is acknowledged, even if it has cleared meanwhile."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._latest: dict[tuple[str, str], Fault] = {}
+        self._acknowledged: set[str] = set()
+
+    def notices(self, active: list[Fault]) -> list[Notice]:
+        going_on = {fault.id for fault in active}
+        with self._lock:
+            ringing = {key: fault for key, fault in self._latest.items() if fault.id not in self._acknowledged}
+            self._latest = ringing | {(fault.kind, fault.subject): fault for fault in active}
+            self._acknowledged &= going_on
+            return [Notice(one, one.id not in going_on, one.id in self._acknowledged) for one in self._latest.values()]
+
+    def acknowledge(self, fault_id: str) -> bool:
+        with self._lock:
+            self._acknowledged.add(fault_id)
+            return any(fault.id == fault_id for fault in self._latest.values())
+
+
+@dataclass(frozen=True)
+class Alarms:
+    hit: StoredHit | None
+    ringing_hits: int
+    faults: list[Notice]
+    unreviewed: int
+    stalled: bool
+
+    @property
+    def ringing(self) -> bool:
+        return bool(self.hit) or any(not notice.acknowledged for notice in self.faults)
+
+
+def current_alarms() -> Alarms:
+    db = database()
+    faults = current_app.extensions["fault_board"].notices(appliance().faults.active)
+    hit, ringing = hit_search.ringing(db), hit_search.count_ringing(db)
+    return Alarms(hit, ringing, faults, hit_search.count_unreviewed(db), not appliance().turning)
+
+
+@blueprint.get("")
+@reviewer
+def state() -> ResponseReturnValue:
+    now = current_alarms()
+    banner = render_template("_banner.html", now=now)
+    return jsonify(banner=banner, ringing=now.ringing, unreviewed=badge(now.unreviewed))
+
+
+@blueprint.post("/hits/<hit_id>")
+@reviewer
+def acknowledge_hit(hit_id: str) -> ResponseReturnValue:
+    hit = found(hit_search.get(database(), hit_id), "hit")
+    review.acknowledge(database(), hit, user().id, and_earlier="earlier" in request.form)
+    return jsonify()
+
+
+@blueprint.post("/faults/<fault_id>")
+@reviewer
+def acknowledge_fault(fault_id: str) -> ResponseReturnValue:
+    if current_app.extensions["fault_board"].acknowledge(fault_id):
+        audit_if_possible(user().id, "acknowledge fault", fault_id)
+    return jsonify()

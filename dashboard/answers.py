@@ -1,0 +1,68 @@
+"""Pictures, downloads and errors as responses."""
+
+import base64
+import logging
+import sqlite3
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import IO
+
+from flask import Flask, Response, jsonify, make_response, render_template, send_file
+from flask_wtf.csrf import CSRFError
+from werkzeug.exceptions import HTTPException
+
+from dashboard.current import appliance, found, is_api, is_script
+from models.errors import UserError
+
+log = logging.getLogger(__name__)
+
+
+def jpeg_response(picture: bytes | None) -> Response:
+    return Response(found(picture, "picture"), mimetype="image/jpeg")
+
+
+def inline_jpeg(picture: bytes) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(picture).decode()}"
+
+
+def download(name: str, write: Callable[[IO[bytes]], None]) -> Response:
+    """`name` is made of ids and fixed words, never of users' text. The file has no name on disk, so none is left."""
+    with ExitStack() as on_failure:
+        file = on_failure.enter_context(tempfile.TemporaryFile(dir=appliance().folder.path))
+        write(file)
+        on_failure.pop_all()
+    file.seek(0)
+    return send_file(file, as_attachment=True, download_name=name)
+
+
+def handle_errors(app: Flask) -> None:
+    app.register_error_handler(UserError, lambda error: _refusal(400, str(error)))
+    app.register_error_handler(CSRFError, lambda _: _refusal(400, "This page is out of date. Reload it and try again."))
+    app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(sqlite3.OperationalError, _database_error)
+    app.after_request(_redirect_for_script)
+
+
+def _http_error(error: HTTPException) -> Response:
+    response = _refusal(error.code or 500, error.description or error.name)
+    response.headers.extend(header for header in error.get_headers() if header[0] != "Content-Type")
+    if error.code == 401 and is_api():
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def _database_error(error: sqlite3.OperationalError) -> Response:
+    log.error("Cannot use the database: %s", error)
+    return _refusal(503, f"The database cannot be used just now: {error}. See System, then try again.")
+
+
+def _refusal(status: int, text: str) -> Response:
+    if is_api() or is_script():
+        return make_response(jsonify(error=text), status)
+    return make_response(render_template("error.html", status=status, text=text), status)
+
+
+def _redirect_for_script(response: Response) -> Response:
+    """A form sent by script keeps its input when refused. When accepted, the script is told where to go."""
+    return jsonify(location=response.location) if is_script() and response.status_code == 302 else response

@@ -1,0 +1,168 @@
+"""The API's routes. Each docstring is its summary in the OpenAPI document."""
+
+from typing import Any
+
+from flask import Blueprint, Response, current_app, request
+
+from dashboard import hits as hit_pages
+from dashboard import people as people_pages
+from dashboard.access import reviewer, upload, user
+from dashboard.api import schemas
+from dashboard.api.openapi import document_of, operation
+from dashboard.current import database
+from dashboard.inputs import PHOTOS_BYTES, HitQuery, PeopleQuery, PersonFields, parsed, query, uploaded_photos
+from dashboard.system import VERSION
+from device import review
+from device.store import people, reviews
+from device.watchlist.report import Report
+
+blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
+
+Json = dict[str, Any]
+
+
+@blueprint.get("/openapi.json")
+@reviewer
+def document() -> Json:
+    return document_of(current_app, VERSION)
+
+
+@blueprint.get("/people")
+@reviewer
+@operation(schemas.People, query=PeopleQuery)
+def list_people() -> Json:
+    """List or search the watchlist, by name."""
+    return _json(schemas.People, query(PeopleQuery).people())
+
+
+@blueprint.post("/people")
+@upload(PHOTOS_BYTES)
+@operation(schemas.Enrolment, body=schemas.NewPerson, status=201)
+def add_person() -> tuple[Json, int]:
+    """Enrol a person from their photos."""
+    return _enrolment(people_pages.enrol_new_person(uploaded_photos()))
+
+
+@blueprint.get("/people/<person_id>")
+@reviewer
+@operation(schemas.Person)
+def get_person(person_id: str) -> Json:
+    """Read one person."""
+    return _json(schemas.Person, people_pages.stored_person(person_id))
+
+
+@blueprint.patch("/people/<person_id>")
+@operation(schemas.Person, body=PersonFields)
+def edit_person(person_id: str) -> Json:
+    """Change the fields that are sent, and leave the rest."""
+    person, changes = people_pages.stored_person(person_id), parsed(PersonFields, request.get_json())
+    return _json(
+        schemas.Person, people.edit(database(), person.id, user().id, **changes.model_dump(exclude_unset=True))
+    )
+
+
+@blueprint.delete("/people/<person_id>")
+@operation(None)
+def erase_person(person_id: str) -> Response:
+    """Erase a person, with their photos and hits."""
+    people_pages.erase_person(person_id)
+    return Response(status=204)
+
+
+@blueprint.post("/people/<person_id>/photos")
+@upload(PHOTOS_BYTES)
+@operation(schemas.Enrolment, body=schemas.Photos, status=201)
+def add_photos(person_id: str) -> tuple[Json, int]:
+    """Add photos to a person."""
+    return _enrolment(people_pages.enrol_more(person_id, uploaded_photos()))
+
+
+@blueprint.get("/people/<person_id>/portrait.jpg")
+@reviewer
+@operation("image/jpeg")
+def get_portrait(person_id: str) -> Response:
+    """The face from a person's first photo."""
+    return people_pages.portrait(person_id)
+
+
+@blueprint.get("/hits")
+@reviewer
+@operation(schemas.Hits, query=HitQuery)
+def list_hits() -> Json:
+    """List hits, the newest first."""
+    hits, older = query(HitQuery).hits()
+    return _json(schemas.Hits, {"hits": hits, "next": older})
+
+
+@blueprint.get("/hits/<hit_id>")
+@reviewer
+@operation(schemas.Hit)
+def get_hit(hit_id: str) -> Json:
+    """Read one hit."""
+    return _json(schemas.Hit, hit_pages.stored_hit(hit_id))
+
+
+@blueprint.patch("/hits/<hit_id>")
+@operation(schemas.Hit, body=schemas.HitChange)
+def hold_hit(hit_id: str) -> Json:
+    """Put a hit on hold, or release it."""
+    review.hold(
+        database(), hit_pages.stored_hit(hit_id).id, parsed(schemas.HitChange, request.get_json()).held, user().id
+    )
+    return get_hit(hit_id)
+
+
+@blueprint.delete("/hits/<hit_id>")
+@operation(None)
+def erase_hit(hit_id: str) -> Response:
+    """Erase a hit, unless it is on hold."""
+    review.erase(database(), hit_pages.stored_hit(hit_id).id, user().id)
+    return Response(status=204)
+
+
+@blueprint.get("/hits/<hit_id>/face.jpg")
+@reviewer
+@operation("image/jpeg")
+def get_face(hit_id: str) -> Response:
+    """The face that the camera saw."""
+    return hit_pages.picture(hit_id, "face")
+
+
+@blueprint.get("/hits/<hit_id>/scene.jpg")
+@reviewer
+@operation("image/jpeg")
+def get_scene(hit_id: str) -> Response:
+    """The camera's picture, with everyone else blurred."""
+    return hit_pages.picture(hit_id, "scene")
+
+
+@blueprint.get("/hits/<hit_id>/reviews")
+@reviewer
+@operation(schemas.Reviews)
+def list_reviews(hit_id: str) -> Json:
+    """List a hit's reviews, the oldest first."""
+    return _json(schemas.Reviews, {"reviews": reviews.of(database(), hit_pages.stored_hit(hit_id).id)})
+
+
+@blueprint.post("/hits/<hit_id>/reviews")
+@reviewer
+@operation(schemas.Hit, body=schemas.NewReview, status=201)
+def add_review(hit_id: str) -> tuple[Json, int]:
+    """Confirm or reject a hit, as the token's user."""
+    hit, given = hit_pages.stored_hit(hit_id), parsed(schemas.NewReview, request.get_json())
+    return _json(schemas.Hit, hit_pages.add_review(hit.id, given.verdict, given.note, given.exclude_days)), 201
+
+
+def _json(schema: type[schemas.Output], record: Any) -> Json:
+    return schema.model_validate(record).model_dump(mode="json")
+
+
+def _enrolment(report: Report) -> tuple[Json, int]:
+    record = vars(report) | {
+        "person": people.get(database(), report.person_id or ""),
+        "refusals": [{"photo": one.photo, "text": one.cause, "faces": len(one.choices)} for one in report.refusals],
+    }
+    answer = _json(schemas.Enrolment, record)
+    if report.refusals and not report.new_photos + report.known_photos:
+        return answer | {"error": f"No photo could be used. {report.refusals[0]}"}, 400
+    return answer, 201

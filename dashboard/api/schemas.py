@@ -1,0 +1,121 @@
+"""What the API takes and gives. The OpenAPI document is made from these."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from dashboard.inputs import Input, PersonFields
+from device.store.exclusions import MAX_DAYS
+
+Verdict = Literal["confirmed", "rejected"]
+
+
+class Output(BaseModel):
+    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+
+
+class Person(Output):
+    id: str
+    name: str
+    list: str
+    list_id: str
+    alerts: bool
+    photos: int
+    """How many."""
+    external_id: str | None
+    reason: str
+    notes: str
+    expires: date | None
+    created: datetime
+
+
+class People(Output):
+    people: list[Person]
+    total: int
+    page: int = Field(validation_alias="number")
+    pages: int
+
+
+class Remark(Output):
+    photo: str
+    text: str
+    faces: int = 0
+    """How many faces there are to choose from, when that is why the photo was refused."""
+    other_id: str | None = None
+    """The other person that a warning is about."""
+
+
+class Enrolment(Output):
+    person: Person | None
+    """Null when every photo was refused."""
+    new_photos: int
+    known_photos: int
+    refusals: list[Remark]
+    warnings: list[Remark]
+
+
+class Hit(Output):
+    id: str
+    time: datetime
+    last_seen: datetime
+    person_id: str
+    name: str
+    list: str
+    alerts: bool
+    camera_id: str
+    camera: str
+    score: float
+    threshold: float
+    near_tie: bool
+    runner_up_id: str | None
+    runner_up_name: str | None
+    runner_up_score: float | None
+    verdict: Verdict | None
+    held: bool
+
+
+class Hits(Output):
+    hits: list[Hit]
+    next: str | None
+    """Send it as `before` to get the next page. Null on the last."""
+
+
+class Review(Output):
+    id: str
+    hit_id: str
+    user_id: str
+    user: str
+    verdict: Verdict
+    note: str
+    time: datetime
+    exclusion_id: str | None
+
+
+class Reviews(Output):
+    reviews: list[Review]
+
+
+class Error(Output):
+    error: str
+
+
+class Photos(Input):
+    photos: list[bytes]
+    """To pick among several faces in the Nth photo, add a field `face-N` with the face's place from the left.
+    Both count from 0."""
+
+
+class NewPerson(PersonFields, Photos):
+    name: str
+
+
+class NewReview(Input):
+    verdict: Verdict
+    note: str = ""
+    exclude_days: float | None = Field(None, gt=0, le=MAX_DAYS, strict=True)
+    """With a rejection: keep this face from matching this person for so many days."""
+
+
+class HitChange(Input):
+    held: bool

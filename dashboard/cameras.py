@@ -1,0 +1,136 @@
+"""Cameras: adding, testing and editing them, zones, the placement aid and walk tests."""
+
+from flask import Blueprint, flash, jsonify, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from dashboard.access import user
+from dashboard.charts import placement
+from dashboard.current import appliance, database, found
+from dashboard.live import preview
+from device.capture.camera import CameraState, first_frame
+from device.capture.source import parse_source
+from device.onvif import discovery
+from device.onvif.streams import Stream, streams
+from device.outcomes import View
+from device.service.survey import WALK_TEST_SECONDS
+from device.store import audit, cameras, people
+from device.store.cameras import CameraRecord
+from models.errors import UserError
+
+blueprint = Blueprint("cameras", __name__, url_prefix="/cameras")
+
+
+@blueprint.get("")
+def index() -> str:
+    return render_template("cameras.html", cameras=[(camera, _state(camera.id)) for camera in _all().values()])
+
+
+@blueprint.get("/new")
+def new() -> str:
+    return render_template("camera_new.html")
+
+
+@blueprint.post("")
+def add() -> ResponseReturnValue:
+    return _added(request.form["address"])
+
+
+@blueprint.post("/test")
+def test() -> ResponseReturnValue:
+    address = request.form["address"]
+    if "camera_id" in request.form:
+        address = cameras.with_password(cameras.find(database(), request.form["camera_id"]), address)
+    frame = first_frame(parse_source(address), appliance().settings.decoder)
+    return jsonify(result=render_template("_tested.html", size=frame.size, picture=preview(View(frame, ()))))
+
+
+@blueprint.post("/onvif/discover")
+def discover() -> ResponseReturnValue:
+    return jsonify(result=render_template("_discovered.html", found=discovery.discover(discovery.MULTICAST)))
+
+
+@blueprint.post("/onvif/streams")
+def list_streams() -> ResponseReturnValue:
+    return jsonify(result=render_template("_streams.html", streams=_streams()))
+
+
+@blueprint.post("/onvif")
+def add_stream() -> ResponseReturnValue:
+    """The camera is asked again, so that its password never has to be written into a page."""
+    if not (chosen := [one for one in _streams() if one.shown == request.form["stream"]]):
+        raise UserError("The camera no longer offers that stream. List its streams again.")
+    return _added(chosen[0].address)
+
+
+@blueprint.get("/<camera_id>")
+def show(camera_id: str) -> str:
+    camera = found(_all().get(camera_id), "camera")
+    stored = cameras.get(database(), camera.id) is not None
+    return render_template("camera.html", camera=camera, stored=stored, survey=survey(camera.id))
+
+
+@blueprint.get("/<camera_id>/survey")
+def survey(camera_id: str) -> str:
+    surveyed = appliance().survey
+    walks = surveyed.walks(camera_id)
+    return render_template(
+        "_survey.html",
+        camera_id=camera_id,
+        state=_state(camera_id),
+        placement=placement(surveyed.samples(camera_id)),
+        seconds_left=surveyed.walk_test_seconds_left(camera_id),
+        test_minutes=WALK_TEST_SECONDS // 60,
+        walks=[(walk, walk.match and people.get(database(), walk.match.person)) for walk in walks],
+    )
+
+
+@blueprint.post("/<camera_id>")
+def edit(camera_id: str) -> ResponseReturnValue:
+    cameras.edit(database(), camera_id, user().id, name=request.form["name"], address=request.form["address"])
+    return _back_to(camera_id, "Saved.")
+
+
+@blueprint.post("/<camera_id>/zone")
+def set_zone(camera_id: str) -> ResponseReturnValue:
+    cameras.set_zone(database(), camera_id, request.form["corners"], user().id)
+    return _back_to(camera_id, "Zone saved.")
+
+
+@blueprint.post("/<camera_id>/walk-test")
+def walk_test(camera_id: str) -> ResponseReturnValue:
+    camera, starting = found(_all().get(camera_id), "camera"), "start" in request.form
+    audit.record(database(), user().id, "start walk test" if starting else "end walk test", camera.id)
+    surveyed = appliance().survey
+    (surveyed.start_walk_test if starting else surveyed.stop_walk_test)(camera.id)
+    return jsonify()
+
+
+@blueprint.post("/<camera_id>/remove")
+def remove(camera_id: str) -> ResponseReturnValue:
+    cameras.remove(database(), camera_id, user().id)
+    flash("Camera removed. Its hits stay.")
+    return redirect(url_for(".index"))
+
+
+def _all() -> dict[str, CameraRecord]:
+    """The stored cameras, which the daemon may not have picked up yet, and those from its command line."""
+    given = [one.record for one in appliance().cameras.watched.values() if one.record.id.startswith("camera-")]
+    return {camera.id: camera for camera in [*given, *cameras.everyone(database())]}
+
+
+def _state(camera_id: str) -> CameraState:
+    watched = appliance().cameras.watched.get(camera_id)
+    return watched.state if watched else CameraState("connecting")
+
+
+def _streams() -> list[Stream]:
+    return streams(request.form["service"], request.form["user"], request.form["password"])
+
+
+def _added(address: str) -> ResponseReturnValue:
+    return _back_to(cameras.add(database(), request.form["name"], address, user().id).id, "Camera added.")
+
+
+def _back_to(camera_id: str, message: str) -> ResponseReturnValue:
+    flash(message)
+    return redirect(url_for(".show", camera_id=camera_id))

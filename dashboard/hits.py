@@ -1,0 +1,114 @@
+"""Listing, reviewing, holding, exporting and erasing hits."""
+
+from collections.abc import Iterator
+
+from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from dashboard.access import reviewer, user
+from dashboard.answers import download, jpeg_response
+from dashboard.current import appliance, database, found
+from dashboard.inputs import HitQuery, query
+from device import review, review_export
+from device.store import exclusions, hit_search, lists, passes, people, photos, reviews
+from device.store.database import connect
+from device.store.hit_search import StoredHit
+
+blueprint = Blueprint("hits", __name__, url_prefix="/hits")
+
+
+@blueprint.get("")
+@reviewer
+def index() -> str:
+    wanted = query(HitQuery)
+    hits, older = wanted.hits()
+    return render_template(
+        "hits.html",
+        hits=hits,
+        older=older,
+        person=people.get(database(), wanted.person_id),
+        cameras=[(camera_id, one.record.name) for camera_id, one in appliance().cameras.watched.items()],
+        lists=[(one.name, one.name) for one in lists.everyone(database())],
+    )
+
+
+@blueprint.get("/<hit_id>")
+@reviewer
+def show(hit_id: str) -> str:
+    db, hit = database(), stored_hit(hit_id)
+    given = reviews.of(db, hit.id)
+    record = passes.get(db, hit.id)
+    return render_template(
+        "hit.html",
+        hit=hit,
+        person=people.get(db, hit.person_id),
+        photos=photos.of(db, hit.person_id),
+        reviews=given,
+        confirmers=reviews.confirmers(given),
+        has_pass=record and record.has_faces,
+        exclude_days=exclusions.DAYS,
+        next_id=hit_search.next_to_review(db, hit, user().id),
+    )
+
+
+@blueprint.get("/<hit_id>/<any(face, scene):kind>.jpg")
+@reviewer
+def picture(hit_id: str, kind: str) -> Response:
+    return jpeg_response(hit_search.picture(database(), hit_id, kind))
+
+
+@blueprint.post("/<hit_id>/review")
+@reviewer
+def give_verdict(hit_id: str) -> ResponseReturnValue:
+    """It stays on this hit: a key pressed twice must not pass a verdict on one that nobody has seen."""
+    verdict, note = request.form["verdict"], request.form.get("note", "")
+    days = request.form.get("exclude_days", type=float)
+    hit = add_review(hit_id, verdict, note, days)
+    flash(f"Hit {verdict}." if hit.verdict == verdict else "Your confirmation is recorded.")
+    return redirect(url_for(".show", hit_id=hit_id))
+
+
+@blueprint.post("/<hit_id>/hold")
+def hold(hit_id: str) -> ResponseReturnValue:
+    held = "held" in request.form
+    review.hold(database(), hit_id, held, user().id)
+    flash("This hit is on hold, and is kept until you release it." if held else "Hold released.")
+    return redirect(url_for(".show", hit_id=hit_id))
+
+
+@blueprint.post("/<hit_id>/erase")
+def erase(hit_id: str) -> ResponseReturnValue:
+    review.erase(database(), hit_id, user().id)
+    flash("Hit erased.")
+    return redirect(url_for(".index"))
+
+
+@blueprint.post("/<hit_id>/export")
+def export(hit_id: str) -> Response:
+    hit = stored_hit(hit_id)
+    return download(f"hit-{hit.id}.zip", lambda file: review_export.write_hit(database(), hit, file, user().id))
+
+
+@blueprint.post("/export")
+def export_csv() -> Response:
+    folder, wanted, actor = appliance().folder, query(HitQuery).filter, user().id
+
+    def pieces() -> Iterator[str]:
+        with connect(folder) as db:  # the request's own is closed before the first piece is sent
+            yield from review_export.csv_pieces(db, wanted, actor)
+
+    return Response(pieces(), mimetype="text/csv", headers={"Content-Disposition": "attachment; filename=hits.csv"})
+
+
+def add_review(hit_id: str, verdict: str, note: str, exclude_days: float | None) -> StoredHit:
+    publisher, two_person = appliance().publisher, appliance().settings.two_person_review
+    hit = review.review(
+        database(), hit_id, user(), verdict, note, exclude_days, two_person=two_person, publish=bool(publisher)
+    )
+    if publisher:
+        publisher.wake()
+    return hit
+
+
+def stored_hit(hit_id: str) -> StoredHit:
+    return found(hit_search.get(database(), hit_id), "hit")

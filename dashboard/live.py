@@ -1,0 +1,86 @@
+"""The live page. Browsers ask for one picture at a time, so no viewer holds a thread and none means no work."""
+
+import threading
+from typing import Any
+
+import cv2
+from flask import Blueprint, Response, current_app, render_template, request
+
+from dashboard.access import reviewer
+from dashboard.answers import jpeg_response
+from dashboard.current import appliance, database
+from device.annotate import draw
+from device.outcomes import View
+from device.store import hit_search, people
+from device.store.pictures import jpeg
+
+blueprint = Blueprint("live", __name__)
+blueprint.record(lambda state: state.app.extensions.update(previews=Previews()))
+
+WIDTH = 800
+QUALITY = 72
+LATEST_HITS = 8
+
+_NO_PICTURE = {"connecting": "Connecting…", "online": "Connecting…", "finished": "The video has ended."}
+
+
+class Previews:
+    """A frame is encoded when it is first asked for, and once however many ask."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._latest: dict[str, tuple[float, bytes]] = {}
+
+    def of(self, view: View) -> bytes:
+        camera = view.frame.camera
+        with self._lock:
+            if camera not in self._latest or self._latest[camera][0] != view.frame.time:
+                self._latest[camera] = view.frame.time, preview(view)
+            return self._latest[camera][1]
+
+
+def preview(view: View) -> bytes:
+    scale = min(1.0, WIDTH / max(view.frame.size))
+    image = cv2.resize(view.frame.image, None, fx=scale, fy=scale)  # also a copy, to draw on
+    for box, person_id in view.faces:
+        person = people.get(database(), person_id) if person_id else None
+        draw(image, box * scale, person.name if person else None)
+    return jpeg(image, QUALITY)
+
+
+@blueprint.get("/")
+@reviewer
+def index() -> str:
+    anyone = people.search(database(), size=1).total > 0
+    return render_template("live.html", anyone=anyone, **_latest())
+
+
+@blueprint.get("/live/latest")
+@reviewer
+def latest() -> str:
+    return render_template("_latest.html", **_latest())
+
+
+@blueprint.get("/live/<camera_id>.jpg")
+@reviewer
+def picture(camera_id: str) -> Response:
+    """A JPEG, or nothing if the viewer already has this frame, or words that say why there is no picture."""
+    if not (watched := appliance().cameras.watched.get(camera_id)):
+        return Response("This camera is not running.", mimetype="text/plain")
+    state, view = watched.state, appliance().loop.views.get(camera_id)
+    if not view or state.status != "online":
+        return Response(_NO_PICTURE.get(state.status) or f"Offline: {state.problem}", mimetype="text/plain")
+    if request.args.get("after") == (frame := repr(view.frame.time)):
+        return Response(status=204)
+    response = jpeg_response(current_app.extensions["previews"].of(view))
+    response.headers["X-Frame"] = frame
+    return response
+
+
+def _latest() -> dict[str, Any]:
+    cameras = [watched.record for watched in appliance().cameras.watched.values()]
+    return {
+        "cameras": cameras,
+        "testing": [camera for camera in cameras if appliance().survey.walk_test_seconds_left(camera.id)],
+        "hits": hit_search.find(database(), hit_search.HitFilter(), LATEST_HITS),
+    }

@@ -1,0 +1,164 @@
+"""People and their photos."""
+
+from collections.abc import Sequence
+
+from flask import Blueprint, Response, current_app, flash, jsonify, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from dashboard.access import reviewer, upload, user
+from dashboard.answers import download, jpeg_response
+from dashboard.current import appliance, database, found
+from dashboard.inputs import MAX_PHOTOS, PHOTOS_BYTES, PeopleQuery, PersonFields, parsed, query, uploaded_photos
+from dashboard.wording import counted
+from device.store import erasure, exclusions, hit_search, lists, people, photos
+from device.store.people import Details, Person
+from device.watchlist import enrol, exporting
+from device.watchlist.live import site_today
+from device.watchlist.report import Report
+
+blueprint = Blueprint("people", __name__, url_prefix="/people")
+
+LATEST_HITS = 8
+
+
+@blueprint.get("")
+@reviewer
+def index() -> str:
+    return render_template("people.html", page=query(PeopleQuery).people(), lists=list_choices(), today=site_today())
+
+
+@blueprint.get("/new")
+def new() -> str:
+    return render_template("person_new.html", lists=list_choices(), limits=(PHOTOS_BYTES, MAX_PHOTOS))
+
+
+@blueprint.post("")
+@upload(PHOTOS_BYTES)
+def add() -> ResponseReturnValue:
+    if person_id := request.form.get("enrolled_id"):  # the same photos again, with a face chosen
+        _save_fields(person_id)
+        return add_photos(person_id)
+    uploads = uploaded_photos()
+    return after_enrolling(enrol_new_person(uploads), uploads)
+
+
+@blueprint.get("/<person_id>")
+@reviewer
+def show(person_id: str) -> str:
+    db = database()
+    return render_template(
+        "person.html",
+        person=stored_person(person_id),
+        photos=photos.of(db, person_id),
+        exclusions=exclusions.of(db, person_id),
+        hits=hit_search.find(db, hit_search.HitFilter(person_id=person_id), LATEST_HITS),
+        lists=list_choices(),
+        today=site_today(),
+        limits=(PHOTOS_BYTES, MAX_PHOTOS),
+    )
+
+
+@blueprint.post("/<person_id>")
+def edit(person_id: str) -> ResponseReturnValue:
+    _save_fields(person_id)
+    return _back_to(person_id, "Saved.")
+
+
+@blueprint.post("/<person_id>/photos")
+@upload(PHOTOS_BYTES)
+def add_photos(person_id: str) -> ResponseReturnValue:
+    uploads = uploaded_photos()
+    return after_enrolling(enrol_more(person_id, uploads), uploads)
+
+
+@blueprint.post("/<person_id>/erase")
+def erase(person_id: str) -> ResponseReturnValue:
+    flash("Erased, with their photos and hits." if erase_person(person_id) else erasure.NOT_SCRUBBED)
+    return redirect(url_for(".index"))
+
+
+@blueprint.post("/<person_id>/export")
+def export(person_id: str) -> Response:
+    person = stored_person(person_id)
+    return download(
+        f"person-{person.id}.zip", lambda file: exporting.export_person(database(), person.id, file, user().id)
+    )
+
+
+@blueprint.get("/<person_id>/portrait.jpg")
+@reviewer
+def portrait(person_id: str) -> Response:
+    return photo(stored_person(person_id).photo_id or "")
+
+
+@blueprint.get("/photos/<photo_id>.jpg")
+@reviewer
+def photo(photo_id: str) -> Response:
+    return jpeg_response(photos.picture(database(), photo_id))
+
+
+@blueprint.post("/photos/<photo_id>/remove")
+def remove_photo(photo_id: str) -> ResponseReturnValue:
+    return _back_to(photos.remove(database(), photo_id, user().id), "Photo removed.")
+
+
+@blueprint.get("/exclusions/<exclusion_id>.jpg")
+@reviewer
+def exclusion(exclusion_id: str) -> Response:
+    return jpeg_response(exclusions.picture(database(), exclusion_id))
+
+
+@blueprint.post("/exclusions/<exclusion_id>/remove")
+def remove_exclusion(exclusion_id: str) -> ResponseReturnValue:
+    return _back_to(exclusions.remove(database(), exclusion_id, user().id), "Exclusion removed.")
+
+
+def stored_person(person_id: str) -> Person:
+    return found(people.get(database(), person_id), "person")
+
+
+def erase_person(person_id: str) -> bool:
+    """Returns whether their bytes are already gone from the database's files."""
+    current_app.extensions["importer"].forget_report()
+    return erasure.erase(database(), appliance().folder, stored_person(person_id).id, user().id)
+
+
+def list_choices() -> list[tuple[str, str]]:
+    return [(one.id, one.name) for one in lists.everyone(database())]
+
+
+def enrol_new_person(pictures: Sequence[enrol.Picture]) -> Report:
+    """Under the name and details in the request's form."""
+    box, fields = appliance(), _fields()
+    details = Details(**fields.model_dump(exclude={"name"}))
+    return enrol.add_person(database(), box.models, box.matcher, fields.name, pictures, user().id, details)
+
+
+def enrol_more(person_id: str, pictures: Sequence[enrol.Picture]) -> Report:
+    box = appliance()
+    return enrol.add_photos(database(), box.models, box.matcher, stored_person(person_id).id, pictures, user().id)
+
+
+def after_enrolling(report: Report, uploads: Sequence[enrol.Upload] = ()) -> ResponseReturnValue:
+    """On to the person's page, unless there is something to read or to choose."""
+    if report.person_id and not report.refusals and not report.warnings:
+        added = f"{counted(report.new_photos, 'photo')} added." if report.new_photos else "Already enrolled."
+        return _back_to(report.person_id, "Enrolled." if report.new_people else added)
+    positions = {one.name: index for index, one in enumerate(uploads)}
+    return jsonify(result=render_template("_enrolled.html", report=report, positions=positions))
+
+
+def _fields() -> PersonFields:
+    """Any other field is refused: a misspelt `expires` would otherwise list someone for ever."""
+    others = ("enrolled_id", "face-", "photos")
+    sent = {key: value for key, value in request.form.items() if not key.startswith(others)}
+    return parsed(PersonFields, sent | {"expires": sent.get("expires") or None})
+
+
+def _save_fields(person_id: str) -> None:
+    people.edit(database(), person_id, user().id, **_fields().model_dump())
+
+
+def _back_to(person_id: str, message: str) -> ResponseReturnValue:
+    flash(message)
+    return redirect(url_for("people.show", person_id=person_id))

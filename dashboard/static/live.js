@@ -1,0 +1,33 @@
+// Live pictures, and the parts of a page that keep themselves up to date.
+
+import { fill, get, whileVisible } from "./requests.js";
+
+const PICTURE_PAUSE_MS = 120;
+
+for (const part of document.querySelectorAll("[data-poll]")) {
+  whileVisible(1000, async () => fill(part, await (await get(part.dataset.poll)).text()));
+}
+
+for (const canvas of document.querySelectorAll("canvas[data-feed]")) {
+  const cover = canvas.parentElement.querySelector("p");
+  let inSight = false, shown = "";
+  new IntersectionObserver((entries) => (inSight = entries.at(-1).isIntersecting)).observe(canvas);
+
+  whileVisible(PICTURE_PAUSE_MS, async () => {
+    if (!inSight) return;
+    const response = await get(`${canvas.dataset.feed}?after=${shown}`).catch(() => null);
+    if (response?.status === 204) return; // nothing newer yet
+    if (response?.headers.get("Content-Type") === "image/jpeg") {
+      const picture = await createImageBitmap(await response.blob());
+      [canvas.width, canvas.height] = [picture.width, picture.height];
+      canvas.getContext("2d").drawImage(picture, 0, 0);
+      picture.close();
+      [shown, cover.hidden] = [response.headers.get("X-Frame"), true];
+      return;
+    }
+    // An old picture must never pass for a live one.
+    cover.textContent = response ? await response.text() : "No connection to Doorsight.";
+    [shown, cover.hidden] = ["", false];
+    await new Promise((resolve) => setTimeout(resolve, 500));
+  });
+}

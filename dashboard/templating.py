@@ -1,0 +1,34 @@
+"""What every template can use."""
+
+from urllib.parse import urlencode
+
+from flask import Flask, request
+
+from dashboard import access, wording
+from dashboard.alarms import current_alarms
+from dashboard.answers import inline_jpeg
+from dashboard.current import leader_url
+from device.settings import Settings
+from device.store.pictures import jpeg
+
+
+def set_up(app: Flask, settings: Settings) -> None:
+    jinja = app.jinja_env
+    jinja.trim_blocks = jinja.lstrip_blocks = True
+    jinja.filters.update(wording.FILTERS, inline_jpeg=inline_jpeg, crop_jpeg=lambda crop: jpeg(crop.image))
+    jinja.globals.update(
+        settings=settings,
+        alarms=current_alarms,
+        user=access.user,
+        is_admin=access.is_admin,
+        may_use=access.may_use,
+        may_edit=lambda: access.is_admin() and not leader_url(),
+        leader_url=leader_url,
+        query_with=_query_with,
+        this_page_with=lambda **changes: request.path + _query_with(**changes),
+    )
+    jinja.globals["ui"] = jinja.get_template("_parts.html").module
+
+
+def _query_with(**changes: str | int | None) -> str:
+    return "?" + urlencode({key: value for key, value in (request.args.to_dict() | changes).items() if value})

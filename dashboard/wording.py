@@ -1,0 +1,47 @@
+"""Times, scores and counts in plain words. Times are the site's."""
+
+from datetime import date, datetime, timedelta
+
+from device.store.hit_search import COUNT_LIMIT
+from device.store.passes import StoredPass
+
+NARROW, WIDE = 0.05, 0.15
+"""Margins above the threshold."""
+
+
+def local(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds).astimezone()
+
+
+def day(value: date) -> str:
+    return f"{value.day} {value:%b %Y}"
+
+
+def when(seconds: float) -> str:
+    moment, today = local(seconds), datetime.now().astimezone().date()
+    named = {today: "Today", today - timedelta(days=1): "Yesterday"}
+    return f"{named.get(moment.date()) or day(moment)}, {moment:%H:%M:%S}"
+
+
+def strength(score: float, threshold: float) -> str:
+    margin = score - threshold
+    if margin < 0:
+        return "Below the threshold"
+    if margin < NARROW:
+        return "Only just above the threshold"
+    return "Above the threshold" if margin < WIDE else "Well above the threshold"
+
+
+def outcome(record: StoredPass) -> str:
+    return record.name or ("Not recognised" if record.embeddings else "No usable face")
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def badge(number: int) -> str:
+    return f"{COUNT_LIMIT - 1}+" if number >= COUNT_LIMIT else str(number or "")
+
+
+FILTERS = {one.__name__: one for one in (local, day, when, strength, outcome, counted, badge)}

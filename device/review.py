@@ -1,0 +1,91 @@
+"""What a user can do with a hit. Pages and the API both call these."""
+
+import time
+
+from sqlite_utils import Database
+
+from device.alerts.events import review_message
+from device.store import audit, exclusions, hit_search, hits, outbox, passes, reviews, text
+from device.store.database import new_id, scrub, writing
+from device.store.hit_search import StoredHit
+from device.store.reviews import CONFIRMED, REJECTED, Review
+from device.store.users import User
+from models.errors import UserError
+
+
+def review(
+    db: Database,
+    hit_id: str,
+    user: User,
+    verdict: str,
+    note: str = "",
+    exclude_days: float | None = None,
+    *,
+    two_person: bool,
+    publish: bool,
+) -> StoredHit:
+    """With `exclude_days`, a rejection also keeps this face from matching this person for that long.
+
+    `publish` is whether the box has a broker.
+    """
+    if verdict not in reviews.VERDICTS:
+        raise UserError("The verdict must be confirmed or rejected.")
+    if exclude_days is not None and verdict != REJECTED:
+        raise UserError("Only a rejection can add an exclusion. Reject the hit, or leave the exclusion out.")
+    note = text.paragraph(note, "note")
+    with writing(db):
+        hit = _require(db, hit_id)
+        exclusion_id = None if exclude_days is None else _exclude(db, hit, user.id, exclude_days)
+        made = Review(new_id(), hit.id, user.id, user.name, verdict, note, time.time(), exclusion_id)
+        audit.record(db, user.id, "confirm hit" if verdict == CONFIRMED else "reject hit", hit.id)
+        if reviews.add(db, made, two_person):
+            if verdict == CONFIRMED:
+                _withdraw_exclusions(db, hit, user.id)
+            if hit.alerts and publish:
+                outbox.add(db, review_message(hit.id, verdict, user.name, made.time))
+        return _require(db, hit_id)
+
+
+def acknowledge(db: Database, hit: StoredHit, actor: str, and_earlier: bool = False) -> None:
+    """Stop the alarm on every screen. The hit still awaits a review."""
+    with writing(db):
+        if hit_search.silence(db, hit, and_earlier):
+            audit.record(db, actor, "acknowledge hits up to" if and_earlier else "acknowledge hit", hit.id)
+
+
+def hold(db: Database, hit_id: str, held: bool, actor: str) -> None:
+    with writing(db):
+        hits.set_held(db, _require(db, hit_id).id, held)
+        audit.record(db, actor, "hold hit" if held else "release hit", hit_id)
+
+
+def erase(db: Database, hit_id: str, actor: str) -> None:
+    """With its pictures, reviews, queued messages, and any exclusion that was made from its face."""
+    with writing(db):
+        if (hit := _require(db, hit_id)).held:
+            raise UserError("This hit is on hold. Release it first.")
+        _withdraw_exclusions(db, hit, actor)
+        hits.erase(db, hit_id)
+        audit.record(db, actor, "erase hit", hit_id)
+    scrub(db)
+
+
+def _require(db: Database, hit_id: str) -> StoredHit:
+    if not (hit := hit_search.get(db, hit_id)):
+        raise UserError("There is no such hit. It may have just been erased.")
+    return hit
+
+
+def _exclude(db: Database, hit: StoredHit, actor: str, days: float) -> str:
+    if not (best := passes.faces(db, hit.id, limit=1)):
+        raise UserError("This box holds no face of that pass to exclude. Reject the hit without an exclusion.")
+    _withdraw_exclusions(db, hit, actor)
+    return exclusions.add(db, hit.person_id, best[0].crop, actor, days)
+
+
+def _withdraw_exclusions(db: Database, hit: StoredHit, actor: str) -> None:
+    """An exclusion from a rejection that no longer stands would hide the very person who is listed."""
+    made_here = {one.exclusion_id for one in reviews.of(db, hit.id)}
+    for exclusion in exclusions.of(db, hit.person_id):
+        if exclusion.id in made_here:
+            exclusions.remove(db, exclusion.id, actor)

@@ -1,0 +1,66 @@
+"""Hits as files that leave the box. Each export is audited."""
+
+import csv
+import io
+import json
+import zipfile
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import IO, Any
+
+from sqlite_utils import Database
+
+from device.alerts.events import timestamp
+from device.store import audit, hit_search, passes, photos, reviews
+from device.store.hit_search import HitFilter, StoredHit
+
+COLUMNS = ("id", "time", "name", "person_id", "list", "camera", "score", "threshold", "near_tie", "verdict", "held")
+
+
+def hit_json(hit: StoredHit) -> dict[str, Any]:
+    return vars(hit) | {
+        "time": timestamp(hit.time),
+        "last_seen": timestamp(hit.last_seen),
+        "score": round(hit.score, 4),
+        "threshold": round(hit.threshold, 4),
+        "alerts": bool(hit.alerts),
+        "near_tie": bool(hit.near_tie),
+        "held": bool(hit.held),
+    }
+
+
+def review_json(review: reviews.Review) -> dict[str, Any]:
+    return asdict(review) | {"time": timestamp(review.time)}
+
+
+def write_hit(db: Database, hit: StoredHit, target: IO[bytes], actor: str) -> None:
+    """A zip of the record, its reviews, its pictures and the enrolled photos that it was compared with."""
+    audit.record(db, actor, "export hit", hit.id)
+    record = hit_json(hit) | {"reviews": [review_json(one) for one in reviews.of(db, hit.id)]}
+    pictures = {f"{kind}.jpg": hit_search.picture(db, hit.id, kind) for kind in ("face", "scene")}
+    pictures |= {f"enrolled/{one.id}.jpg": photos.picture(db, one.id) for one in photos.of(db, hit.person_id)}
+    for face in passes.faces(db, hit.id):
+        pictures[f"pass/yaw{face.yaw_bin}-quality{face.quality_bin}-{face.kind}.jpg"] = face.picture
+    with zipfile.ZipFile(target, "w") as archive:
+        archive.writestr("hit.json", json.dumps(record, indent=2, ensure_ascii=False))
+        for name, picture in pictures.items():
+            if picture:
+                archive.writestr(name, picture)
+
+
+def csv_pieces(db: Database, wanted: HitFilter, actor: str) -> Iterator[str]:
+    audit.record(db, actor, "export hits")
+    yield "\ufeff" + _csv([COLUMNS])  # without the mark, Excel misreads every accent
+    for batch in hit_search.batches(db, wanted):
+        yield _csv([_as_text(row[column]) for column in COLUMNS] for row in map(hit_json, batch))
+
+
+def _as_text(value: Any) -> Any:
+    """A spreadsheet would run these as formulas."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+
+
+def _csv(rows: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+    return text.getvalue()
