@@ -90,8 +90,8 @@ def fit_equaliser(enrolled: Features, passes: Features) -> Equaliser:
     stills, filmed = unit(enrolled.features - mean), unit(passes.features - mean)
     first, second = np.nonzero(enrolled.people[:, None] == passes.people)
     within, overall = (rows.T @ rows for rows in (stills[first] - filmed[second], np.concatenate([stills, filmed])))
-    shrinkage = 2 + 10 * len(mean) / len(np.unique(enrolled.people))
-    return Equaliser(mean, whitening(within / np.trace(within) + overall / np.trace(overall), shrinkage))
+    people = len(np.unique(enrolled.people))
+    return Equaliser(mean, whitening(within / np.trace(within) + overall / np.trace(overall), people))
 
 
 def _pass_by(

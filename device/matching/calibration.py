@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from device.matching.equaliser import Equaliser
+from device.matching.equaliser import Equaliser, whitening
 from device.matching.gallery import Gallery
 from device.matching.profile import Profile
 from device.matching.site import ENOUGH, Moments
@@ -20,8 +20,8 @@ SAMPLE = 1500
 """People of the watchlist that stand for all of it."""
 SITE_TOLERANCE = 0.97
 """Site evidence overrules a profile only by more than its own noise."""
-UNMEASURED_MARGIN = 1.03
-"""A site's tail is measured on photos, and only scaled to the camera's faces."""
+WHITEN_FROM = 4
+"""People on the watchlist for each value of a feature."""
 
 
 @dataclass(frozen=True)
@@ -51,20 +51,22 @@ class Calibration:
             known = float(np.interp(worth, worths, np.maximum.accumulate(scores[::-1])[::-1]))
             return max(known, self.site.score_at(rate) * SITE_TOLERANCE) if self.site else known
         if self.site:
-            return self.site.score_at(rate) * UNMEASURED_MARGIN
+            return self.site.score_at(rate)
         # The manifest's threshold is for one person at one false alert in 1,000 passes.
         return self.model.threshold + self.model.threshold_per_tenfold * math.log10(1e-3 / rate)
 
 
-def site_mean(gallery: Gallery, traffic: Moments | None) -> Equaliser:
-    """For a model with no profile: the mean of the watchlist and the traffic, once they hold enough people."""
+def site_equaliser(gallery: Gallery, traffic: Moments | None) -> Equaliser:
+    """For a model with no profile. It changes nothing until the watchlist or the traffic holds enough people."""
     sample = _sample(gallery.raw)
-    groups: list[tuple[float, Array]] = [(len(sample), sample.mean(axis=0))] if len(sample) else []
-    groups += [(traffic.count, traffic.mean)] if traffic else []
-    if len(sample) < ENOUGH and (traffic is None or traffic.count < ENOUGH):
+    traffic = traffic if traffic and traffic.count >= ENOUGH else None
+    if not len(sample) or (len(sample) < ENOUGH and traffic is None):
         return Equaliser()
-    counts, means = zip(*groups, strict=True)
-    return Equaliser(np.average(means, axis=0, weights=counts).astype(np.float32))
+    listed = Moments.of(sample)
+    mean = (listed.joined(traffic) if traffic else listed).mean.astype(np.float32)
+    if len(sample) < WHITEN_FROM * len(mean):
+        return Equaliser(mean)
+    return Equaliser(mean, whitening(listed.covariance, len(sample)))
 
 
 def site_tail(gallery: Gallery, traffic: Moments | None, profile: Profile | None) -> Tail | None:
@@ -73,6 +75,8 @@ def site_tail(gallery: Gallery, traffic: Moments | None, profile: Profile | None
     own = None
     if not profile and len(sample) >= ENOUGH:
         own = Tail.of((sample @ sample.T)[np.triu_indices(len(sample), 1)])
+        if gallery.equaliser.matrix is not None:  # the people it was fitted on score lower than others would
+            own = own.moved_to(own.mean, own.spread * (1 + 0.2 * sample.shape[1] / len(sample)))
     if traffic is None or traffic.count < ENOUGH or not len(sample):
         return own
     shape = profile.tails[-1][1] if profile else own or HEAVY

@@ -24,8 +24,14 @@ class Equaliser:
         return centred if self.matrix is None else centred @ self.matrix
 
 
-def whitening(covariance: Array, shrinkage: float) -> Array:
-    """A matrix that evens out a covariance. More shrinkage trusts the estimate less, and changes less."""
-    values, vectors = np.linalg.eigh(covariance / np.trace(covariance) * len(covariance))
+def whitening(covariance: Array, people: int) -> Array:
+    """A matrix that evens out a covariance, as far as its unevenness stands out from the noise of so few people.
+
+    It leaves a well-trained embedder nearly as it is, and can triple what a poor one finds.
+    """
+    size = len(covariance)
+    values, vectors = np.linalg.eigh(covariance / np.trace(covariance) * size)
+    noise = size / people
+    shrinkage = (0.3 + 4 * noise) / max(np.mean((values - 1) ** 2) - noise, 0.01)
     matrix: Array = vectors * ((values + shrinkage) / (1 + shrinkage)) ** -0.5 @ vectors.T
     return matrix.astype(np.float32)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from device.matching.calibration import Calibration, State, site_mean, site_tail
+from device.matching.calibration import Calibration, State, site_equaliser, site_tail
 from device.matching.equaliser import Equaliser
 from device.matching.gallery import Candidate, Entry, Gallery
 from device.matching.profile import Profile
@@ -16,7 +16,7 @@ from models.catalogue import EmbedderModel
 NEAR_TIE = 0.6
 """A runner-up within this many standard deviations of strangers' scores could as well be the one."""
 REFIT_EVERY = 25
-"""Strangers counted."""
+"""Strangers counted, or a fifth of all so far if that is more."""
 REJOIN_RATE = 1e-7
 """Far stricter than it sounds: one camera and one light make different people look more alike than photos do."""
 PART_RATE = 0.05
@@ -106,7 +106,7 @@ class Matcher:
         before = self.traffic
         self.traffic = with_stranger(before, feature, self.calibration.model.threshold)
         self._unfitted += self.traffic is not before
-        if self._unfitted >= REFIT_EVERY and self._changing.acquire(blocking=False):
+        if self._unfitted >= max(REFIT_EVERY, self.traffic.count / 5) and self._changing.acquire(blocking=False):
             try:
                 self._fit(self.gallery)
             finally:
@@ -120,5 +120,5 @@ class Matcher:
         model, profile, traffic = self.calibration.model, self.calibration.profile, self.traffic
         self._unfitted = 0
         if not profile:
-            gallery = gallery.equalised_by(site_mean(gallery, traffic) if len(gallery) else Equaliser())
+            gallery = gallery.equalised_by(site_equaliser(gallery, traffic))
         self._known = gallery, Calibration(model, profile, site_tail(gallery, traffic, profile))

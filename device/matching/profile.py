@@ -21,7 +21,10 @@ class Profile:
 
     def to_json(self) -> str:
         arrays = {name: np.round(value.astype(float), 4).tolist() for name, value in asdict(self.equaliser).items()}
-        tails = [{"worth": worth} | asdict(tail) for worth, tail in self.tails]
+        tails = [
+            {name: np.round(value, 4).tolist() for name, value in ({"worth": worth} | asdict(tail)).items()}
+            for worth, tail in self.tails
+        ]
         return json.dumps({"format": FORMAT, "people": self.people, "tails": tails} | arrays, separators=(",", ":"))
 
     @classmethod

@@ -27,6 +27,11 @@ class Moments:
         features = features.astype(float)
         return cls(len(features), features.mean(axis=0), features.T @ features / len(features))
 
+    @property
+    def covariance(self) -> Array:
+        centred: Array = self.second - np.outer(self.mean, self.mean)
+        return centred
+
     def joined(self, other: "Moments") -> "Moments":
         share = other.count / (self.count + other.count)
         mean, second = self.mean + share * (other.mean - self.mean), self.second + share * (other.second - self.second)
@@ -35,7 +40,7 @@ class Moments:
     def equalised(self, equaliser: Equaliser) -> "Moments":
         """Very nearly the moments of the equalised features: all are taken to have the same length."""
         mean = equaliser.linear(self.mean)
-        covariance = self.second - np.outer(self.mean, self.mean)
+        covariance = self.covariance
         if equaliser.matrix is not None:
             covariance = equaliser.matrix.T @ covariance @ equaliser.matrix
         length = np.trace(covariance) + mean @ mean
@@ -62,7 +67,7 @@ def with_stranger(traffic: Moments | None, feature: Array, same_person: float) -
 
 def _is_regular(traffic: Moments, feature: Array) -> bool:
     """Whether far more of the traffic's variance lies in this face's direction than in a newcomer's."""
-    covariance = traffic.second - np.outer(traffic.mean, traffic.mean)
+    covariance = traffic.covariance
     total = np.trace(covariance)
     if total < 1e-6:
         return False

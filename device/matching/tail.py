@@ -1,5 +1,6 @@
 """How high strangers score."""
 
+import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -9,6 +10,8 @@ from models.arrays import Array
 
 MIN_EXCEEDING = 40
 """A rate is read from the data only where this many scores exceed it. Rarer ones hang on a few mislabelled pairs."""
+LOOK_ALIKE_STEP = 0.06
+"""Far out, real look-alikes outscore chance, and each tenfold rarer costs at least this. Measured with SFace."""
 
 
 def deviate(rate: float) -> float:
@@ -18,7 +21,7 @@ def deviate(rate: float) -> float:
 
 @dataclass(frozen=True)
 class Tail:
-    """Scores at rates given as normal deviates. Past the data, each tenfold rarer costs the same step in score."""
+    """Scores at rates given as normal deviates. Rates rarer than the data reaches are extrapolated."""
 
     mean: float
     spread: float
@@ -34,11 +37,14 @@ class Tail:
 
     def score_at(self, rate: float) -> float:
         """The score that this share of comparisons between different people exceeds."""
-        wanted = deviate(rate)
-        # A deviate's square goes with the rate's logarithm. Look-alikes make the far tail heavier than normal.
-        slope = (self.scores[-1] - self.scores[-3]) / (self.deviates[-1] ** 2 - self.deviates[-3] ** 2)
-        beyond = max(wanted**2 - self.deviates[-1] ** 2, 0)
-        return float(np.interp(wanted, self.deviates, self.scores)) + slope * beyond
+        wanted, last = deviate(rate), self.deviates[-1]
+        if wanted <= last:
+            return float(np.interp(wanted, self.deviates, self.scores))
+        # For random directions, -log(1 - score²) grows in proportion to the deviate's square.
+        near, far = (-math.log(max(1 - score**2, 1e-6)) for score in (self.scores[-3], self.scores[-1]))
+        carried = far + (far - near) * (wanted**2 - last**2) / (last**2 - self.deviates[-3] ** 2)
+        tenfolds = math.log10(NormalDist().cdf(-last) / rate)
+        return max(math.sqrt(1 - math.exp(-carried)), self.scores[-1] + LOOK_ALIKE_STEP * tenfolds)
 
     def moved_to(self, mean: float, spread: float) -> "Tail":
         """The same shape, for scores of another mean and standard deviation."""
