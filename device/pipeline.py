@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from device.capture.frame import Frame
-from device.faces.face import Face, mirrored
+from device.faces.face import mirrored
 from device.matching.matcher import Match, Matcher
 from device.matching.visits import Visits
 from device.outcomes import Hit, Outcome, Seen, View
+from device.policy import DEFAULT, Policy
 from device.scene import Scene
 from device.templates import scheduler
 from device.templates.evidence import Look, unit
@@ -24,7 +25,9 @@ POOL_RANGE = 0.15
 TRUSTED_WORTH = 0.5
 """Poorer faces of one person can disagree, so they neither part a track nor teach the site's calibration."""
 MIN_SIGHTINGS = 3
-"""A track with fewer and no usable face is a flicker of the detector."""
+"""A track with fewer is a flicker of the detector or a scrap of another, unless it has a good face."""
+BRIEF_GAP = 0.7
+"""Seconds. After a gap this short, a face in about the same place is very likely the same one."""
 SEEN_SECONDS = 15
 
 
@@ -37,7 +40,8 @@ class _Chosen:
 
 
 class Pipeline:
-    def __init__(self, models: Models, matcher: Matcher, *, keep_boxes: bool = False) -> None:
+    def __init__(self, models: Models, matcher: Matcher, policy: Policy = DEFAULT, *, keep_boxes: bool = False) -> None:
+        self.policy = policy
         self.visits = Visits()
         self.walk_tests: dict[str, float] = {}
         """For each camera, the time until which it is under a walk test."""
@@ -75,7 +79,7 @@ class Pipeline:
 
     def _scene(self, camera: str) -> Scene:
         if camera not in self._scenes:
-            self._scenes[camera] = Scene(self._models, self._keep_boxes)
+            self._scenes[camera] = Scene(self._models, self.policy, self._keep_boxes)
         return self._scenes[camera]
 
     def _recognise(self, scenes: Sequence[Scene], closing: bool) -> list[Outcome]:
@@ -90,17 +94,24 @@ class Pipeline:
         return outcomes
 
     def _schedule(self, scene: Scene) -> list[_Chosen]:
-        chosen = []
-        for track in [*scene.live.values(), *scene.ending]:
-            if not track.template.bins or track.ended <= track.looked:
-                continue
-            faces = [face for face in track.template.faces() if scheduler.usable(face)]
-            shortfall = self._matcher.shortfall(track.match)
-            standing = scheduler.Standing(track.evidence.looks, track.looked, shortfall, track.person is not None)
-            if anchor := scheduler.choose(faces, standing, scene.frame.time, track in scene.ending):
-                # Every other look is mirrored, which makes two looks less alike in their errors.
-                chosen.append(_Chosen(scene, track, pool(anchor, _near(anchor, faces)), track.evidence.count % 2 == 1))
-        return chosen
+        # Every other look is mirrored, which makes two looks less alike in their errors.
+        return [
+            _Chosen(scene, track, pooled, mirrored=track.evidence.count % 2 == 1)
+            for track in [*scene.live.values(), *scene.ending]
+            if (pooled := self._worth_embedding(track, scene.frame.time, track in scene.ending))
+        ]
+
+    def _worth_embedding(self, track: Track, now: float, ending: bool) -> Pooled | None:
+        if track.newest is None or track.newest.time <= track.looked:
+            return None
+        if self.policy.attempts is not None:
+            return pool(track.newest, []) if track.evidence.count < self.policy.attempts else None
+        least = scheduler.MIN_WORTH if track.sightings >= MIN_SIGHTINGS else scheduler.READY_WORTH
+        faces = [face for face in track.template.faces() if scheduler.usable(face, least)]
+        shortfall = self._matcher.shortfall(track.match)
+        standing = scheduler.Standing(track.evidence.looks, track.looked, shortfall, track.person is not None)
+        anchor = scheduler.choose(faces, standing, now, ending)
+        return anchor and pool(anchor, [face for face in faces if face.worth > anchor.worth - POOL_RANGE])
 
     def _second_opinion(self, first: _Chosen) -> _Chosen | None:
         evidence = first.track.evidence
@@ -135,14 +146,16 @@ class Pipeline:
         return replace(chosen, track=track)
 
     def _continues(self, lost: Track, track: Track) -> bool:
-        feature = track.evidence.feature
         if not (lost.evidence.looks and lost.could_become(track)):
             return False
-        if not self._matcher.surely_same(lost.evidence.feature, feature):
-            return False
-        # A listed person must not vanish into the pass of a look-alike who went just ahead.
-        match = self._matcher.match(feature)
-        return not (match and match.passes and match.person != (lost.match and lost.match.person))
+        feature = track.evidence.feature
+        if (match := self._matcher.match(feature)) and match.passes:
+            # A listed person must not vanish into the pass of a look-alike who went just ahead.
+            if not lost.match or lost.match.person != match.person:
+                return False
+            if lost.person:
+                return True
+        return self._matcher.surely_same(lost.evidence.feature, feature, track.started - lost.ended < BRIEF_GAP)
 
     def _decide(self, scene: Scene) -> list[Outcome]:
         """Match each track that has new evidence, or whose evidence is all that it is going to get."""
@@ -195,7 +208,3 @@ class Pipeline:
             if evidence.count or track.sightings >= MIN_SIGHTINGS:
                 outcomes.append(track.record())
         return outcomes
-
-
-def _near(anchor: Face, faces: Sequence[Face]) -> list[Face]:
-    return [face for face in faces if face.worth > anchor.worth - POOL_RANGE]

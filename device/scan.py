@@ -9,7 +9,7 @@ from device.tracking.sampler import Sampler
 
 
 def scan(pipeline: Pipeline, frames: Iterable[Frame]) -> Iterator[Outcome]:
-    sampler, camera = Sampler(), None
+    sampler, camera = Sampler(pipeline.policy.rate), None
     for frame in frames:
         if sampler.due(frame.time):
             camera = frame.camera

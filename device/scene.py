@@ -9,6 +9,7 @@ import numpy as np
 from device.capture.frame import Frame
 from device.faces.crop import Crop
 from device.faces.face import Face, pattern
+from device.policy import Policy
 from device.templates.template import OUTLIER_CONFIDENCE, Template
 from device.track import Moment, Track
 from device.tracking.boxes import centre, window
@@ -27,7 +28,7 @@ MAX_LOST = 100
 
 
 class Scene:
-    def __init__(self, models: Models, keep_boxes: bool) -> None:
+    def __init__(self, models: Models, policy: Policy, keep_boxes: bool) -> None:
         self.live: dict[int, Track] = {}
         """By the tracker's numbers."""
         self.ending: list[Track] = []
@@ -35,12 +36,15 @@ class Scene:
         self.lost: list[Track] = []
         self.frame: Frame
         self._finder, self._tracker = Finder(models.detector), Tracker()
+        self._policy = policy
         self._layout = models.embedder.model.layout
         self._max_boxes = None if keep_boxes else RECENT_BOXES
 
     def detect(self, frame: Frame) -> list[Detection] | None:
         """None if nothing has changed."""
         self.frame = frame
+        if self._policy.exhaustive:
+            return self._finder.find_all(frame)
         return self._finder.find(frame, *self._tracker.expected(frame.time))
 
     def track(self, detections: Sequence[Detection] | None, walk_test: bool) -> list[tuple[Track, Detection]]:

@@ -42,6 +42,7 @@ class Track:
     evidence: Evidence = field(default_factory=Evidence)
     looked: float = -math.inf
     """Faces up to this time have had their chance to be embedded."""
+    newest: Face | None = None
     improved: float = -math.inf
     """When it last collected a face clearly better than any before."""
     decided: tuple[bool, int] | None = None
@@ -65,6 +66,7 @@ class Track:
 
     def collect(self, face: Face, moment: Moment) -> None:
         self.template.add(face)
+        self.newest = face
         if face.worth > self._worth + 0.01:
             self.improved, self._worth = face.time, face.worth
         if rank(face) > self._moment_rank - 0.05:
@@ -93,7 +95,7 @@ class Track:
         self.sightings += later.sightings
         self.ended, self.looked, self.width = later.ended, later.looked, max(self.width, later.width)
         self.improved, self._worth, self.decided = later.improved, later._worth, None
-        self.moment, self._moment_rank = later.moment, later._moment_rank
+        self.newest, self.moment, self._moment_rank = later.newest, later.moment, later._moment_rank
 
     def split(self, stranger: Face) -> "Track":
         """Hand what was collected since the track moved to someone else over to a new track."""
@@ -105,7 +107,7 @@ class Track:
         boxes = deque((box for box in self.boxes if box[1] > last), self.boxes.maxlen)
         later = Track(self.camera, boxes[0][1] if boxes else stranger.time, Template(layout, (), seed), boxes)
         later.ended, later.sightings, later.width, later.moment = self.ended, len(boxes), self.width, self.moment
-        later.walk_test = self.walk_test
+        later.walk_test, later.newest = self.walk_test, self.newest
         later.template = Template(layout, [face for face in faces if face.time > last], seed)
         self.template = Template(layout, [face for face in faces if face.time <= last], seed)
         self.boxes = deque((box for box in self.boxes if box[1] <= last), self.boxes.maxlen)

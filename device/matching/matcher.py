@@ -17,8 +17,8 @@ NEAR_TIE = 0.6
 """A runner-up within this many standard deviations of strangers' scores could as well be the one."""
 REFIT_EVERY = 25
 """Strangers counted, or a fifth of all so far if that is more."""
-REJOIN_RATE = 1e-7
-"""Far stricter than it sounds: one camera and one light make different people look more alike than photos do."""
+SAME_RATE, LIKELY_RATE = 5e-7, 3e-5
+"""Far stricter than they sound: one camera and one light make different people look more alike than photos do."""
 PART_RATE = 0.05
 
 
@@ -95,8 +95,9 @@ class Matcher:
         """How far a score is below its threshold, in standard deviations of strangers' scores."""
         return (match.threshold - match.score) / self.calibration.spread if match else math.inf
 
-    def surely_same(self, first: Array, second: Array) -> bool:
-        return self._compare(first, second, REJOIN_RATE)
+    def surely_same(self, first: Array, second: Array, likely: bool = False) -> bool:
+        """`likely` when there is other reason to think so."""
+        return self._compare(first, second, LIKELY_RATE if likely else SAME_RATE)
 
     def surely_different(self, first: Array, second: Array) -> bool:
         return not self._compare(first, second, PART_RATE)

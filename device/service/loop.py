@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
@@ -34,7 +34,7 @@ class InferenceLoop:
         """When the loop last turned. It does so at least once a second."""
         self._report = report
         self._changed = threading.Condition()
-        self._samplers: dict[str, Sampler] = {}
+        self._samplers: dict[str, Sampler] = defaultdict(lambda: Sampler(pipeline.policy.rate))
         self._frames: dict[str, Frame] = {}
         self._ended: set[str] = set()
         self._jobs: deque[tuple[Callable[[], Any], Future[Any]]] = deque()  # one at most for each waiting thread
@@ -42,7 +42,7 @@ class InferenceLoop:
 
     def offer(self, frame: Frame) -> None:
         """Called by a camera's thread with every frame. Only the newest that is due is kept."""
-        if self._samplers.setdefault(frame.camera, Sampler()).due(frame.time):
+        if self._samplers[frame.camera].due(frame.time):
             with self._changed:
                 self.dropped[frame.camera] += frame.camera in self._frames
                 self._frames[frame.camera] = frame

@@ -38,8 +38,8 @@ class Standing:
     named: bool
 
 
-def usable(face: Face) -> bool:
-    return face.worth >= MIN_WORTH and face.yaw <= MAX_YAW
+def usable(face: Face, least: float = MIN_WORTH) -> bool:
+    return face.worth >= least and face.yaw <= MAX_YAW
 
 
 def choose(faces: Sequence[Face], standing: Standing, now: float, ending: bool) -> Face | None:

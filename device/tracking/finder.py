@@ -59,6 +59,9 @@ class Finder:
         rough = _unlike(self._search(frame, [changed, *(grown(box, 2) for box in expected)]), followed)
         return _distinct(followed + [face for face in self._zoom(frame, [face.box for face in rough]) if face])
 
+    def find_all(self, frame: Frame) -> list[Detection]:
+        return self._detector.detect(frame.image[None], SEARCH_CONFIDENCE)[0]
+
     def _search(self, frame: Frame, boxes: Sequence[Array]) -> list[Detection]:
         scale = search_scale(frame.size)
         corners = np.array([(*box[:2], *(box[:2] + box[2:])) for box in boxes])
@@ -82,7 +85,9 @@ def _doubted_if_cut(face: Detection, size: tuple[int, int]) -> Detection:
     """The detector stays confident of a face that is half out of the picture, and makes up its landmarks."""
     left, top, width, height = face.box.tolist()
     inside = (min(left + width, size[0]) - max(left, 0)) * (min(top + height, size[1]) - max(top, 0)) / width / height
-    return face if inside > MOSTLY_INSIDE else replace(face, confidence=face.confidence * max(inside, 0) / MOSTLY_INSIDE)
+    return (
+        face if inside > MOSTLY_INSIDE else replace(face, confidence=face.confidence * max(inside, 0) / MOSTLY_INSIDE)
+    )
 
 
 def _unlike(faces: list[Detection], known: list[Detection]) -> list[Detection]:

@@ -2,14 +2,11 @@
 
 import math
 
-RATE = 7.5
-"""Frames a second. Raising it follows runners better and offers more faces to choose from, at a cost in proportion."""
-
 
 class Sampler:
     """Goes by timestamps, so that any frame rate, even a changing one, gives the same pace."""
 
-    def __init__(self, rate: float = RATE) -> None:
+    def __init__(self, rate: float) -> None:
         self._period = 1 / rate
         self._due = -math.inf
 
