@@ -38,7 +38,7 @@ def full_matcher(context: Context, db: Database) -> Matcher:
 
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to call with the photos done and their total. With no terminal, it prints a line now and then."""
+    """Gives a function to call with the photos done and their total. With no terminal, it prints a line at times."""
     if sys.stderr.isatty():
         from rich.console import Console
         from rich.progress import Progress

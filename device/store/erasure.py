@@ -2,6 +2,7 @@
 
 import json
 import os
+import sqlite3
 import time
 
 from sqlite_utils import Database
@@ -17,6 +18,9 @@ NOT_SCRUBBED = (
     "They are erased, but another program is reading the database, so their bytes are still in its files. "
     "Close that program; the daemon's next sweep, or the next command, then removes them."
 )
+
+VACUUM_BYTES = 32 * 2**20
+"""Rewriting a larger database would keep hits waiting."""
 
 _UNSCRUBBED = "unscrubbed"
 
@@ -40,11 +44,11 @@ def note_deletion(db: Database) -> None:
 
 
 def finish(db: Database, seconds: float = 0) -> bool:
-    """Take deleted faces out of the write-ahead log. False while a reader still needs the log."""
+    """Take deleted faces out of the database's files. False while a reader still needs the log."""
     if (noted := meta(db, _UNSCRUBBED)) is None:
         return True
     deadline = time.monotonic() + seconds
-    while db.conn.in_transaction or not _scrub_briefly(db):
+    while db.conn.in_transaction or not _wipe(db):
         if db.conn.in_transaction or time.monotonic() >= deadline:
             return False
         time.sleep(0.1)
@@ -89,10 +93,26 @@ def _delete(db: Database, person_id: str, actor: str) -> None:
     note_deletion(db)
 
 
-def _scrub_briefly(db: Database) -> bool:
-    """A checkpoint keeps writers out while it waits, and one of them may have a hit to raise."""
+def _wipe(db: Database) -> bool:
+    # A checkpoint keeps writers out while it waits, and one of them may have a hit to raise.
     db.execute("PRAGMA busy_timeout = 100")
     try:
+        if not scrub(db):
+            return False
+        _rebuild(db)
         return scrub(db)
+    except sqlite3.OperationalError:  # busy, or the disk is full
+        return False
     finally:
         db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+
+
+def _rebuild(db: Database) -> None:
+    """secure_delete zeroes a row, but not the stale copy that SQLite may have left when it last moved that row."""
+    (size,) = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()
+    db.execute("PRAGMA temp_store = MEMORY")  # no copy outside the data folder
+    if size <= VACUUM_BYTES:
+        db.execute("VACUUM")
+        return
+    for index in ("people", "photos_by_digest"):  # rows move in indexes, and seldom in tables
+        db.execute(f"REINDEX {index}")

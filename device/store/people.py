@@ -202,11 +202,13 @@ def _matching(words: str, list_id: str | None) -> tuple[str, list[str]]:
 
 def _select(db: Database, clause: str, values: Sequence[Any]) -> Iterator[Person]:
     query = f"""
-        SELECT people.id, people.name, lists.name AS list, alerts, list_id, external_id, reason, notes, expires, created,
+        SELECT people.id, people.name, lists.name AS list, alerts, list_id,
+            external_id, reason, notes, expires, created,
             (SELECT count(*) FROM photos WHERE person_id = people.id) AS photos,
             (SELECT id FROM photos WHERE person_id = people.id ORDER BY added LIMIT 1) AS photo_id
         FROM people JOIN lists ON lists.id = list_id {clause}
     """
     for row in db.query(query, values):
         expires = row["expires"] and date.fromisoformat(row["expires"])
-        yield Person(**row | {"alerts": bool(row["alerts"]), "expires": expires})
+        row.update(alerts=bool(row["alerts"]), expires=expires)
+        yield Person(**row)

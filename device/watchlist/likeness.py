@@ -14,7 +14,7 @@ from models.arrays import Array, Image
 from models.embedder import Embedder
 from models.runtime import Network
 
-SAME_RATE = 1e-5
+SAME_RATE = 1e-6
 """How often two strangers may pass for one person, when nothing but a name says that they are."""
 FITS_RATE = 1e-4
 """The same, when a folder or an external id says so."""
@@ -41,7 +41,7 @@ class Likeness:
 
     @property
     def resembles(self) -> float:
-        return self._calibration.score_at(min(SAME_RATE, RESEMBLES_RATE / (len(self._gallery) + len(self._added) + 1)))
+        return self._calibration.score_at(RESEMBLES_RATE / max(len(self._gallery) + len(self._added), 100))
 
     def add(self, person_id: str, feature: Array) -> None:
         if (row := len(self._added)) == len(self._matrix):

@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 
 from device.store.people import Details
 from device.watchlist.candidates import Candidate, Offer
@@ -88,23 +87,28 @@ def _text(data: bytes, file: str) -> str:
 
 def _rows(text: str, file: str) -> tuple[Row, list[Row]]:
     """The separator is the one that gives a header."""
-    try:
+    lines = io.StringIO(text, newline=None).readlines()
+    for number, line in enumerate(lines[:HEADER_WITHIN]):
         for separator in ",;\t|":
-            for number, row in enumerate(islice(_split(text, separator), HEADER_WITHIN)):
-                if {"name", "photo"} <= set(map(_key, row.cells)):
-                    return row, list(islice(_split(text, separator), number + 1, None))
-    except csv.Error as error:
-        raise UserError(f"{file} cannot be read as CSV: {error}. Look for a quotation mark left open.") from error
+            if {"name", "photo"} <= set(map(_key, line[:5000].split(separator))):
+                header, *rows = _split(lines, number, separator, file)
+                return header, rows
     raise NoHeader(f"{file} has no header with the columns name and photo. Add one, and save it as CSV.")
 
 
-def _split(text: str, separator: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    line = 1
-    for cells in reader:
-        yield Row(line, [cell.strip() for cell in cells])
-        line = reader.line_num + 1
+def _split(lines: list[str], skipped: int, separator: str, file: str) -> Iterator[Row]:
+    """Strictly, since a quotation mark that is left open would swallow the rows after it."""
+    padded = re.compile(rf'(?<=[^"]") +(?={re.escape(separator)}|$)')
+    unpadded = (padded.sub("", line) for line in lines[skipped:])
+    reader = csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True)
+    line = skipped + 1
+    try:
+        for cells in reader:
+            yield Row(line, [cell.strip() for cell in cells])
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(f"{file} has a stray quotation mark in the row at line {line}. Remove or close it.") from error
 
 
 def _key(heading: str) -> str | None:
-    return _ALIASES.get(re.sub(r"\(.*\)|[\W_]", "", heading).casefold())
+    return _ALIASES.get(re.sub(r"\([^()]*\)|[\W_]", "", heading).casefold())
