@@ -1,7 +1,6 @@
 """The app factory."""
 
 import logging
-from typing import Any
 
 from flask import Flask
 
@@ -45,12 +44,6 @@ BLUEPRINTS = [
     users.blueprint,
     api.blueprint,
 ]
-
-PROXY_OPTIONS: dict[str, Any] = {
-    "trusted_proxy": "127.0.0.1",
-    "trusted_proxy_headers": "x-forwarded-for x-forwarded-proto",
-}
-"""For waitress: a proxy on this box says who the client is and whether it used TLS. Nobody else is believed."""
 
 
 def create_app(appliance: Appliance) -> Flask:

@@ -1,0 +1,99 @@
+import jsonschema
+import pytest
+
+from device.store import tokens, users
+from tests.dashboard.site import NAME, png, upload
+
+
+@pytest.fixture
+def call(site):
+    """Call an operation, and check the answer against the OpenAPI document."""
+    client = site.api()
+    document = client.get("/api/v1/openapi.json").json
+
+    def checked(method, path, status=200, ids=None, **options):
+        answer = client.open(f"/api/v1{path}".format(**ids or {}), method=method, **options)
+        assert answer.status_code == status, answer.text
+        responses = document["paths"][f"/api/v1{path}"][method.lower()]["responses"]
+        if status != 204:
+            content = responses["default" if status >= 400 else str(status)]["content"][answer.mimetype]
+            jsonschema.validate(answer.json, content.get("schema", {}) | {"components": document["components"]})
+        return answer.json
+
+    return checked
+
+
+def test_the_document_has_every_route(site):
+    paths = site.api().get("/api/v1/openapi.json").json["paths"]
+    documented = {f"api.{operation['operationId']}" for path in paths.values() for operation in path.values()}
+    assert documented == {name for name in site.app.view_functions if name.startswith("api.")} - {"api.document"}
+
+
+def test_people(call):
+    refused = call("POST", "/people", 400, data={"name": "Zoë", "photos": upload(png(20, 21))})
+    assert (refused["person"], refused["refusals"][0]["faces"]) == (None, 2)
+    fields = {"name": "Zoë", "expires": "2999-01-31", "face-0": 1, "photos": upload(png(20, 21))}
+    ids = {"person_id": call("POST", "/people", 201, data=fields)["person"]["id"]}
+    more = call("POST", "/people/{person_id}/photos", 201, ids, data={"photos": upload(png(21))})
+    assert (more["person"]["photos"], more["refusals"]) == (2, [])
+    edited = call("PATCH", "/people/{person_id}", 200, ids, json={"reason": "why"})
+    assert (edited["name"], edited["reason"], edited["expires"]) == ("Zoë", "why", "2999-01-31")
+    assert call("PATCH", "/people/{person_id}", 200, ids, json={"expires": None})["expires"] is None
+    assert call("GET", "/people", query_string={"q": "zoe"})["total"] == 1
+    call("GET", "/people/{person_id}/portrait.jpg", 200, ids)
+    call("DELETE", "/people/{person_id}", 204, ids)
+    call("GET", "/people/{person_id}", 404, ids)
+
+
+def test_bad_bodies_change_nothing(site, call):
+    ids = {"person_id": site.hit.person_id, "hit_id": site.hit.id}
+    before = site.actions()
+    for body in (
+        [],
+        {"nmae": "x"},
+        {"name": ""},
+        {"name": None},
+        {"name": "\ud800"},
+        {"expires": 20270131},
+        {"list": "x"},
+    ):
+        assert call("PATCH", "/people/{person_id}", 400, ids, json=body)["error"]
+    for body in ({}, {"verdict": "maybe"}, {"verdict": "rejected", "exclude_days": 9999}):
+        assert call("POST", "/hits/{hit_id}/reviews", 400, ids, json=body)["error"]
+    call("PATCH", "/hits/{hit_id}", 400, ids, data="{", content_type="application/json")
+    call("POST", "/people", 400, data={"name": "X", "expiry": "2027-01-01", "photos": upload(png(20))})
+    assert site.actions() == before
+
+
+def test_hits_and_reviews(site, call):
+    ids, older = {"hit_id": site.hit.id}, site.copy_hit(500)
+    first = call("GET", "/hits", query_string={"limit": 1})
+    assert (first["hits"][0]["name"], first["hits"][0]["time"][-1]) == (NAME, "Z")
+    second = call("GET", "/hits", query_string={"limit": 1, "before": first["next"]})
+    assert (second["hits"][0]["id"], second["next"]) == (older, None)
+    assert (
+        call("POST", "/hits/{hit_id}/reviews", 201, ids, json={"verdict": "rejected", "note": "no"})["verdict"]
+        == "rejected"
+    )
+    assert [(one["user"], one["note"]) for one in call("GET", "/hits/{hit_id}/reviews", 200, ids)["reviews"]] == [
+        ("admin", "no")
+    ]
+    call("GET", "/hits/{hit_id}/scene.jpg", 200, ids)
+    assert call("PATCH", "/hits/{hit_id}", 200, ids, json={"held": True})["held"] is True
+    call("DELETE", "/hits/{hit_id}", 400, ids)
+    call("DELETE", "/hits/{hit_id}", 204, {"hit_id": older})
+
+
+def test_a_token_ends_when_revoked_and_falls_with_its_user(site, admin):
+    secret = admin.do("/system/tokens", name="door", role="admin").json["result"].split('id="secret">')[1].split("<")[0]
+    client, headers = site.app.test_client(), {"Authorization": f"Bearer {secret}"}
+    assert secret not in admin.read("/system/tokens")
+    assert client.get("/api/v1/hits", headers=headers).status_code == 200
+    admin.do(f"/system/tokens/{tokens.everyone(site.db)[0].id}/revoke")
+    assert client.get("/api/v1/hits", headers=headers).status_code == 401
+    assert admin.get("/api/v1/hits", headers=headers).status_code == 401
+
+    guards = site.api("guard", "admin")
+    assert guards.delete(f"/api/v1/hits/{site.hit.id}").status_code == 403
+    users.remove(site.db, users.named(site.db, "guard"), "test")
+    assert guards.get("/api/v1/hits").status_code == 401

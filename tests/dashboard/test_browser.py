@@ -1,0 +1,140 @@
+"""The real daemon in real Chromium."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+from device.store import cameras
+from device.store.pictures import jpeg
+from doorsight.demo.clip import camera
+from tests.dashboard.site import LISTED, PASSWORD, STRANGER, png
+from tests.support.browser import follow, log_in, new_page, press
+from tests.support.clips import approach, orl, pictures
+from tests.support.processes import free_port, wait_until
+
+NAME = "Zoë <b>O'Neil</b>"
+COUNT_TONES = """
+    window.tones = 0;
+    const start = OscillatorNode.prototype.start;
+    OscillatorNode.prototype.start = function (time) { window.tones += 1; start.call(this, time); };
+"""
+
+
+@pytest.fixture
+def door():
+    """A camera at which the same person keeps arriving."""
+    with camera([jpeg(picture) for picture in pictures([approach(orl(LISTED, 2))], 4)], 15) as address:
+        yield address
+
+
+@pytest.fixture
+def used_box(box, used_folder):
+    shutil.copy(used_folder.database, box.data)
+    return box
+
+
+def test_from_first_run_to_a_reviewed_hit_and_an_erased_person(browser, box, door, db):
+    with box.daemon() as daemon, new_page(browser, daemon.url) as page:
+        page.add_init_script(COUNT_TONES)
+        code = box.run("users", "setup-code").stdout.strip()
+        assert code in daemon.log.read_text()
+        page.goto("/")
+        for text in (code, "manager", PASSWORD, PASSWORD):
+            page.locator("input:focus").fill(text)
+            page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
+
+        follow(page, "Add a camera")
+        page.get_by_label("Name", exact=True).fill("Front door")
+        page.get_by_label("Address").fill(door)
+        press(page, "Test")
+        expect(page.get_by_text("It works: 640 × 360")).to_be_visible()
+        press(page, "Add camera")
+        expect(page.locator(".feed p")).to_be_hidden()
+        expect(page.get_by_role("heading", name="Zone")).to_be_visible()
+        for x, y in ((30, 30), (600, 30), (600, 340), (30, 340)):
+            page.locator("#zone").click(position={"x": x, "y": y})
+        press(page, "Save zone")
+        expect(page.get_by_text("Zone saved.")).to_be_visible()
+        assert len(cameras.everyone(db)[0].zone) == 4
+
+        watching = page.context.new_page()
+        watching.add_init_script(COUNT_TONES)
+        watching.goto("/")
+        watching.get_by_text("No hits yet").click()
+
+        follow(page, "Live")
+        follow(page, "Add a person")
+        page.locator("[type=file]").set_input_files(
+            {"name": "two.png", "mimeType": "image/png", "buffer": png(STRANGER, LISTED)}
+        )
+        page.get_by_label("Name").fill(NAME)
+        press(page, "Enrol")
+        page.get_by_alt_text("Face 2 from the left").click()
+        press(page, "Use this face")
+        expect(page.get_by_role("heading", name=NAME)).to_be_visible()
+
+        expect(watching.locator("#latest")).to_contain_text(NAME)
+        expect(watching.locator("#banner")).to_contain_text(f"Possible match: {NAME} at Front door")
+        wait_until(lambda: watching.evaluate("window.tones"), what="the alarm's sound")
+
+        follow(page, "Review")
+        expect(page.get_by_role("heading", name=f"Is this {NAME}?")).to_be_visible()
+        wait_until(lambda: page.evaluate("[...document.querySelectorAll('main img')].every(one => one.naturalWidth)"))
+        page.get_by_label("Note").press_sequentially("race car")
+        page.keyboard.press("Escape")
+        page.keyboard.press("c")
+        expect(page.get_by_text("Confirmed by manager")).to_have_count(1)
+        expect(page.locator("p", has_text="race car")).to_be_visible()
+        expect(watching.locator("#banner")).to_be_empty()
+        with page.expect_download() as download:
+            press(page, "Export")
+        assert download.value.suggested_filename.startswith("hit-")
+
+        follow(page, NAME)
+        press(page, "Erase")
+        expect(page.get_by_text("Nobody is on the watchlist")).to_be_visible()
+        expect(watching.get_by_text("No hits yet")).to_be_visible()
+        assert not any(b"O'Neil" in path.read_bytes() for path in box.data.iterdir() if path.is_file())
+        assert "O'Neil" not in daemon.log.read_text()
+
+
+def test_every_page_fits_a_phone_and_a_refusal_keeps_what_was_typed(browser, used_box, db):
+    hit_id, person_id = db.execute("SELECT id, person_id FROM hits").fetchone()
+    db.execute("UPDATE people SET name = ?", ["W" * 200])
+    paths = "/ /hits /passes /people /people/new /lists /import /cameras /cameras/new /system /system/users"
+    paths += f" /system/tokens /system/audit /account /hits/{hit_id} /passes/{hit_id} /people/{person_id}"
+    with used_box.daemon() as daemon, new_page(browser, daemon.url, viewport={"width": 340, "height": 700}) as page:
+        log_in(page, "admin", PASSWORD)
+        for path in paths.split():
+            assert page.goto(path).ok
+            assert page.evaluate("document.documentElement.scrollWidth") <= 340, path
+        page.goto("/cameras/new")
+        page.get_by_label("Name", exact=True).fill("Side door")
+        page.get_by_label("Address").fill("/no/such/file.mp4")
+        press(page, "Add camera")
+        expect(page.locator(".refusal")).to_contain_text("no such file")
+        expect(page.get_by_label("Name", exact=True)).to_have_value("Side door")
+        assert "400" in page.errors.pop()
+
+
+def test_a_guards_screen_tells_of_an_outage_and_comes_back_by_itself(browser, used_box, db):
+    port = free_port()
+    with new_page(browser, f"http://127.0.0.1:{port}") as page:
+        with used_box.daemon(port=port):
+            log_in(page, "guard", PASSWORD)
+            expect(page.locator("#banner")).to_contain_text("Possible match")
+            page.keyboard.press("a")
+            expect(page.locator("#banner")).to_be_empty()
+        expect(page.locator("#lost")).to_be_visible()
+        with camera([]) as gone:
+            cameras.add(db, "Gone", gone, "test")
+        with used_box.daemon(port=port):
+            expect(page.locator("#lost")).to_be_hidden()
+            expect(page.locator("#banner")).to_contain_text("Gone is offline")
+            page.keyboard.press("a")
+            expect(page.get_by_role("button", name="Acknowledge")).to_be_hidden()
+            expect(page.locator("#banner")).to_contain_text("Gone is offline")
+            page.goto("about:blank")
+        page.errors[:] = [error for error in page.errors if "net::ERR" not in error]

@@ -1,0 +1,72 @@
+import pytest
+
+from dashboard import live
+from dashboard.charts import placement
+from device.service.survey import Sample
+from device.store import cameras, hit_search
+from device.store.pictures import jpeg
+from doorsight.demo.clip import camera
+from tests.dashboard.site import LISTED, NAME
+from tests.support.clips import approach, orl, pictures
+from tests.support.mjpeg import MjpegServer
+from tests.support.processes import wait_until
+
+
+def added(site, admin, address):
+    camera_id = admin.do("/cameras", name="Side", address=address).json["location"].rpartition("/")[2]
+    wait_until(lambda: camera_id in site.appliance.cameras.watched)
+    return camera_id
+
+
+@pytest.fixture
+def door():
+    with camera([jpeg(picture) for picture in pictures([approach(orl(LISTED, 2), 1, 1.5)], 3.5)], 15) as address:
+        yield address
+
+
+def test_a_frame_is_encoded_only_when_asked_for_and_only_once(site, admin, guard, monkeypatch):
+    encoded = []
+    monkeypatch.setattr(live, "jpeg", lambda *given: encoded.append(1) or jpeg(*given))
+    with camera([jpeg(picture) for picture in pictures([], 1)], 15) as address:
+        camera_id = added(site, admin, address)
+        wait_until(lambda: len(site.appliance.loop.frame_ages) > 3)
+        assert encoded == []
+        answers = [viewer.get(f"/live/{camera_id}.jpg") for viewer in (admin, guard) * 10]
+        assert {answer.mimetype for answer in answers} == {"image/jpeg"}
+        assert len(encoded) == len({answer.headers["X-Frame"] for answer in answers})
+    wait_until(lambda: guard.get(f"/live/{camera_id}.jpg").data.startswith(b"Offline"))
+
+
+def test_a_walk_test_shows_scores_and_raises_no_hit(site, admin, door):
+    camera_id = added(site, admin, door)
+    admin.do(f"/cameras/{camera_id}/walk-test", start="")
+    page = wait_until(lambda: "Found" in (text := admin.read(f"/cameras/{camera_id}/survey")) and text)
+    assert NAME in page
+    assert "raises no hits" in admin.read("/live/latest")
+    assert hit_search.find(site.db, hit_search.HitFilter(camera_id=camera_id), 1) == []
+    admin.do(f"/cameras/{camera_id}/walk-test")
+    assert site.appliance.survey.walk_test_seconds_left(camera_id) == 0
+
+
+def test_a_cameras_password_shows_nowhere_and_survives_an_edit(site, admin, doorway):
+    with MjpegServer(doorway, "user", "s3cr@t/word") as server:
+        camera_id = added(site, admin, f"http://user:s3cr@t/word@127.0.0.1:{server.port}/stream")
+        before = cameras.find(site.db, camera_id)
+        tested = admin.do("/cameras/test", camera_id=camera_id, address=before.shown).json["result"]
+        assert "It works: 640 × 360" in tested
+        admin.do(f"/cameras/{camera_id}", name="Renamed", address=before.shown)
+        assert cameras.find(site.db, "Renamed").address == before.address
+        for path in ("/", "/cameras", f"/cameras/{camera_id}", "/system", "/system/audit"):
+            assert "s3cr" not in admin.read(path)
+        assert "corners" in admin.send(f"/cameras/{camera_id}/zone", corners="[[0, 0], [1, 1]]").json["error"]
+        admin.do(f"/cameras/{camera_id}/remove")
+        wait_until(lambda: not site.appliance.cameras.watched)
+
+
+def test_the_placement_aid_counts_faces_and_says_what_to_change():
+    assert placement([Sample(90, 5, True)]) is None
+    assert placement([Sample(90, 5, True)] * 3).advice == []
+    poor = placement([Sample(20, None, False), Sample(30, 45, False), Sample(130, 70, True)])
+    assert [bar.value for bar in poor.widths] == [1, 1, 0, 0, 1]
+    assert [(bar.value, bar.poor) for bar in poor.angles] == [(0, False), (0, False), (1, True), (1, True)]
+    assert len(poor.advice) == 3

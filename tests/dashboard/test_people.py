@@ -1,0 +1,82 @@
+import io
+import zipfile
+
+from device.store import lists, people
+from tests.dashboard.site import LISTED, NAME, STRANGER, png, upload
+from tests.support.clips import orl_path
+from tests.support.processes import wait_until
+
+
+def imported(admin, *files, **fields):
+    admin.do("/import", files=list(files), **fields)
+    return wait_until(lambda: "Dismiss" in (page := admin.read("/import/progress")) and page)
+
+
+def names(site):
+    return sorted(person.name for person in people.everyone(site.db))
+
+
+def test_a_refused_photo_is_named_with_its_cause_and_enrols_nobody(site, admin):
+    result = admin.do("/people", name="Nobody", photos=upload(b"text", "<i>.jpg")).json["result"]
+    assert "&lt;i&gt;.jpg" in result
+    assert "not a readable photo" in result
+    assert "expires" in admin.send("/people", name="X", expires="03/04/27", photos=upload(png(20))).json["error"]
+    assert names(site) == [NAME]
+
+
+def test_a_doubtful_photo_is_warned_of(site, admin):
+    result = admin.do("/people", name="Twin", photos=upload(orl_path(LISTED, 3).read_bytes())).json["result"]
+    assert f'href="/people/{site.hit.person_id}"' in result
+    assert "note warn" in admin.do(f"/people/{site.hit.person_id}/photos", photos=upload(png(30))).json["result"]
+
+
+def test_a_body_past_its_routes_limit_is_refused_unread(admin):
+    for path, length, limit in (("/people", 51e6, "50 MB"), ("/lists", 2e5, "0.1 MB"), ("/import", 501e6, "500 MB")):
+        answer = admin.client.post(path, environ_overrides={"CONTENT_LENGTH": str(int(length))})
+        assert (answer.status_code, limit in answer.text) == (413, True)
+
+
+def test_editing_and_lists(site, admin):
+    admin.do("/lists", name="staff", on_hit="log")
+    staff, path = lists.id_of(site.db, "staff"), f"/people/{site.hit.person_id}"
+    admin.do(path, name="Renamed", list=staff, reason="why", notes="a\r\nb", expires="2020-01-31", external_id="")
+    person = people.get(site.db, site.hit.person_id)
+    assert (person.list, person.alerts, person.notes, site.hit.name) == ("staff", False, "a\nb", "Renamed")
+    assert "Expired" in admin.read(f"/people?q=rena&list={staff}")
+    assert "Nobody found" in admin.read("/people?list=watchlist")
+    assert "not empty" in admin.send(f"/lists/{staff}/remove").json["error"]
+
+
+def test_enrolling_from_a_pass(site, admin):
+    assert "Pooled face" in admin.read(f"/passes/{site.stranger.id}")
+    admin.do(f"/passes/{site.stranger.id}/enrol", name="Visitor", list="watchlist", reason="")
+    wait_until(lambda: len(site.appliance.matcher.gallery) == 2)
+    result = admin.do("/people", name="Same visitor", photos=upload(png(STRANGER))).json["result"]
+    assert f"/people/{people.find(site.db, 'Visitor').id}" in result
+    admin.do(f"/passes/{site.hit.id}/add", person_id=site.hit.person_id)
+    assert people.get(site.db, site.hit.person_id).photos > 1
+
+
+def test_a_csv_with_loose_photos_is_previewed_then_imported(site, admin):
+    table = f"\ufeffName;Photo\r\nZoë;a.png\r\nOn the box;{orl_path(22)}\r\n".encode()
+    assert "nothing was changed" in imported(admin, upload(table, "t.csv"), upload(png(20), "a.png"), dry_run="on")
+    assert names(site) == [NAME]
+    assert "no such photo came with the CSV" in imported(admin, upload(table, "t.csv"), upload(png(20), "a.png"))
+    assert names(site) == [NAME, "Zoë"]
+    assert "Refused: 1" in admin.read("/import/report.txt")
+    assert not (site.folder.path / "upload").exists()
+
+
+def test_a_chosen_folder_imports_and_a_broken_zip_is_told(site, admin):
+    imported(admin, upload(png(20), "faces/One/1.png"), upload(png(21), "faces/Two/1.png"))
+    assert names(site) == ["One", NAME, "Two"]
+    page = imported(admin, upload(b"not a zip", "broken.zip"))
+    assert "The import stopped" in page
+    assert str(site.folder.path) not in page
+
+
+def test_exports_hold_the_person_and_import_again_without_doubles(site, admin):
+    with zipfile.ZipFile(io.BytesIO(admin.do(f"/people/{site.hit.person_id}/export").data)) as archive:
+        assert any(site.hit.id in name for name in archive.namelist())
+    assert "Already enrolled: 1" in imported(admin, upload(admin.do("/import/export").data, "watchlist.zip"))
+    assert names(site) == [NAME]

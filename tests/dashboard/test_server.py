@@ -1,0 +1,62 @@
+"""The dashboard on waitress: behind a proxy, and with many viewers."""
+
+import re
+import socket
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
+from urllib.parse import urlencode
+
+import pytest
+
+from dashboard.server import serving
+from tests.dashboard.site import PASSWORD
+
+PROXIED = {"Host": "door.test", "X-Forwarded-Proto": "https", "Referer": "https://door.test:8443/login"}
+
+
+@pytest.fixture
+def port(site):
+    with socket.create_server(("127.0.0.1", 0)) as listener, serving(site.app, listener):
+        yield listener.getsockname()[1]
+
+
+def log_in(port, headers, password=PASSWORD, source="127.0.0.1"):
+    with closing(HTTPConnection("127.0.0.1", port, source_address=(source, 0))) as connection:
+        connection.request("GET", "/login", headers=headers)
+        page = connection.getresponse()
+        token = re.search('"csrf-token" content="([^"]+)"', page.read().decode())[1]
+        sent = {
+            "Cookie": page.headers["Set-Cookie"].partition(";")[0],
+            "Content-Type": "application/x-www-form-urlencoded",
+        }
+        connection.request(
+            "POST", "/login", urlencode({"name": "guard", "password": password, "csrf_token": token}), headers | sent
+        )
+        answer = connection.getresponse()
+        answer.read()
+        return answer
+
+
+def test_a_login_works_directly_and_through_a_tls_proxy(port):
+    direct, proxied = log_in(port, {}), log_in(port, PROXIED)
+    assert direct.headers["Location"] == proxied.headers["Location"] == "/"
+    assert "Secure" not in direct.headers["Set-Cookie"]
+    assert "Secure" in proxied.headers["Set-Cookie"]
+
+
+def test_the_limit_follows_the_client_that_the_proxy_names_and_believes_nobody_else(port):
+    def status(forwarded, **options):
+        return log_in(port, PROXIED | {"X-Forwarded-For": forwarded}, **options).status
+
+    assert [status(f"127.0.1.{claimed}, 127.0.0.8", password="wrong") for claimed in range(11)] == [400] * 10 + [429]
+    assert status("127.0.0.9") == 302
+    assert status("127.0.0.9", source="127.0.0.8") == 429
+
+
+def test_many_open_connections_leave_room_for_another(port):
+    with ExitStack() as stack:
+        for _ in range(150):
+            connection = stack.enter_context(closing(HTTPConnection("127.0.0.1", port, timeout=30)))
+            connection.request("GET", "/alarms")
+            connection.getresponse().read()
+        assert log_in(port, {}).status == 302
