@@ -79,8 +79,11 @@ class Pipeline:
 
     def _scene(self, camera: str) -> Scene:
         if camera not in self._scenes:
-            self._scenes[camera] = Scene(self._models, self.policy, self._keep_boxes)
+            self._scenes[camera] = self._new_scene()
         return self._scenes[camera]
+
+    def _new_scene(self) -> Scene:
+        return Scene(self._models, self.policy, self._keep_boxes)
 
     def _recognise(self, scenes: Sequence[Scene], closing: bool) -> list[Outcome]:
         chosen = [one for scene in scenes for one in self._schedule(scene)]

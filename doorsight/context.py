@@ -70,6 +70,11 @@ class Context:
 
         return load_matcher(db, self.folder, self.models.embedder, self.settings.false_alerts_per_1000)
 
+    def watchlist_matcher(self, db: Database) -> Matcher:
+        from device.watchlist.live import filled
+
+        return filled(db, self.matcher(db), self.models.embedder)
+
 
 def folder_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Accept --data, --models and --config. They may come before a command's name or after it."""

@@ -14,7 +14,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 
 def printable(value: Any) -> str:
     """Users' text stays text: it cannot move the cursor or colour the terminal."""
-    text = "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+    text = "" if value is None else str(round(value, 3) if isinstance(value, float) else value)
     return "".join(character if character.isprintable() else " " for character in text)
 
 

@@ -13,6 +13,14 @@ def site_today() -> date:
     return datetime.now().astimezone().date()
 
 
+def filled(db: Database, matcher: Matcher, embedder: Embedder) -> Matcher:
+    """With everyone in its gallery. Features that are missing, as after a change of model, are made first."""
+    gallery = LiveGallery(matcher, embedder)
+    while gallery.refresh(db):
+        pass
+    return matcher
+
+
 class LiveGallery:
     def __init__(self, matcher: Matcher, embedder: Embedder) -> None:
         self.revision = -1

@@ -29,17 +29,13 @@ def scan(context: Context, video: Path, annotate: Path | None, as_json: bool) ->
     from device.outcomes import Pass
     from device.pipeline import Pipeline
     from device.store import people
-    from device.watchlist.live import LiveGallery
 
     with Video(video) as frames, context.database() as db:
         if annotate:
             from device.annotate import check_target
 
             check_target(annotate, video)
-        matcher = context.matcher(db)
-        gallery = LiveGallery(matcher, context.models.embedder)
-        while gallery.refresh(db):
-            pass
+        matcher = context.watchlist_matcher(db)
 
         def name(person_id: str | None) -> str | None:
             return person.name if person_id and (person := people.get(db, person_id)) else None
