@@ -54,7 +54,7 @@ def read_lines(path: Path) -> list[Line]:
     try:
         text = normal(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+        raise UserError(f"{path} is not UTF-8 text. Check that it is the right file, and save it as UTF-8.") from error
     lines = [Line(path, number, line, line.split()) for number, line in enumerate(text.split("\n"), 1)]
     lines = [line for line in lines if "".join(line.cells).strip(DELIMITERS) and line.cells[0] != "#"]
     if not lines:

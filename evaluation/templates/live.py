@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 
 from device.faces.face import Face, mirrored
-from device.pipeline import POOL_RANGE
+from device.pipeline import MIN_SIGHTINGS, POOL_RANGE
+from device.policy import DEFAULT
 from device.templates import scheduler
 from device.templates.evidence import Evidence, Look, unit
 from device.templates.pooling import Pooled, pool
@@ -19,11 +20,13 @@ def live_feature(embedder: Embedder, track: Sequence[Face]) -> Array:
 
     A track with no usable face, which the pipeline would leave unmatched, gives its best face's feature.
     """
-    sampler, template, evidence, looked = Sampler(), Template(embedder.model.layout), Evidence(), -math.inf
+    sampler = Sampler(DEFAULT.rate)
+    template, evidence, looked = Template(embedder.model.layout), Evidence(), -math.inf
     sampled = [face for face in track if sampler.due(face.time)]
-    for face in sampled:
+    for sightings, face in enumerate(sampled, 1):
         template.add(face)
-        usable = list(filter(scheduler.usable, template.faces()))
+        least = scheduler.MIN_WORTH if sightings >= MIN_SIGHTINGS else scheduler.READY_WORTH
+        usable = [one for one in template.faces() if scheduler.usable(one, least)]
         standing = scheduler.Standing(evidence.looks, looked, shortfall=0, named=False)
         if anchor := scheduler.choose(usable, standing, face.time, ending=face is sampled[-1]):
             pooled = pool(anchor, [other for other in usable if other.worth > anchor.worth - POOL_RANGE])

@@ -71,7 +71,7 @@ class Run:
 
 def run_pipeline(pipeline: Pipeline, marked: Marked, names: Mapping[str, str], progress: Progress) -> Run:
     """The pipeline must keep its boxes. `names` has the listed people's, by their ids."""
-    times, analysed, sampler = [], set(), Sampler()
+    times, analysed, sampler = [], set(), Sampler(pipeline.policy.rate)
 
     def frames() -> Iterator[Frame]:
         for frame in marked.play(progress, "Scanning"):
