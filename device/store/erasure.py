@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 import time
+from pathlib import Path
 
 from sqlite_utils import Database
 
@@ -57,8 +58,12 @@ def finish(db: Database, seconds: float = 0) -> bool:
     return True
 
 
-def was_erased(db: Database, person_id: str) -> bool:
-    return db.execute("SELECT 1 FROM erased WHERE id = ?", [person_id]).fetchone() is not None
+def ever_erased(db: Database) -> set[str]:
+    """Those whom this database knows to be erased, and those on the list beside it."""
+    (file,) = db.execute("SELECT file FROM pragma_database_list WHERE name = 'main'").fetchone()
+    return {person_id for (person_id,) in db.execute("SELECT id FROM erased")} | erased_ids(
+        DataFolder(Path(file).parent)
+    )
 
 
 def erased_ids(folder: DataFolder) -> set[str]:

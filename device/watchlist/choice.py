@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from device.faces.crop import Crop
 from device.faces.stills import cut_out, detect_faces, unfit
 from device.store.pictures import StoredCrop, as_stored
@@ -12,6 +14,9 @@ from models.detector import Detection, Detector
 DOMINANCE = 2
 """How many times as prominent as the others together a face must be, to be taken without asking."""
 MAX_CHOICES = 12
+SURELY_UPRIGHT = 0.905
+LIKELY_UPRIGHT = 0.88
+"""The detector's confidence. It also finds a face that lies on its side, less surely, and with nonsense landmarks."""
 
 
 class SeveralFaces(Unusable):
@@ -22,8 +27,9 @@ class SeveralFaces(Unusable):
 
 def chosen_face(detector: Detector, photo: Image, number: int | None = None) -> StoredCrop:
     """`number` counts the faces from 0 at the left. Without it, only one that clearly dominates will do."""
-    if not (faces := detect_faces(detector, photo)):
-        raise Unusable("no face was found; use a sharp, upright photo in which the face is large")
+    photo, faces = _upright(detector, photo)
+    if not faces:
+        raise Unusable("no face was found; use a sharp photo in which the face is large")
     choices = sorted(faces[:MAX_CHOICES], key=lambda face: float(face.box[0]))
     if number is None:
         best, *others = sorted(faces, key=lambda face: -_prominence(face, photo))
@@ -39,6 +45,22 @@ def chosen_face(detector: Detector, photo: Image, number: int | None = None) -> 
 def check_fit(crop: Crop) -> None:
     if cause := unfit(crop):
         raise Unusable(cause)
+
+
+def _upright(detector: Detector, photo: Image) -> tuple[Image, list[Detection]]:
+    """Scans, and photos that lost their EXIF on the way, may lie any way up."""
+
+    def surest(faces: list[Detection]) -> float:
+        return max((face.confidence for face in faces), default=0)
+
+    best = photo, detect_faces(detector, photo)
+    for turns in (1, 3, 2):
+        if surest(best[1]) >= SURELY_UPRIGHT:
+            break
+        faces = detect_faces(detector, turned := np.ascontiguousarray(np.rot90(photo, turns)))
+        if surest(faces) > max(surest(best[1]), LIKELY_UPRIGHT):
+            best = turned, faces
+    return best
 
 
 def _prominence(face: Detection, photo: Image) -> float:

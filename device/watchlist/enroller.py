@@ -40,6 +40,8 @@ class Enroller:
         name, details = people.tidied(candidate.name, candidate.details)
         candidate = replace(candidate, name=name, details=details)
         verdict = self._judge.decide(candidate, person_id)
+        if person_id:
+            people.require(self._db, person_id)  # nobody who was erased meanwhile comes back as someone new
         if not verdict.shots and not verdict.known:
             return
         new = not verdict.person

@@ -15,7 +15,7 @@ from device.store import erasure, people
 from device.watchlist.candidates import Candidate, Offer
 from device.watchlist.choice import chosen_face
 from device.watchlist.enroller import Enroller
-from device.watchlist.layouts import OneFace, from_folders, is_photo, suffix, unwrapped
+from device.watchlist.layouts import OneFace, from_folders, is_photo, is_table, unwrapped
 from device.watchlist.likeness import Likeness
 from device.watchlist.manifest import MANIFEST, ExportedList, from_manifest, read_manifest
 from device.watchlist.photos import Unusable, decode_photo, read_file
@@ -45,8 +45,8 @@ def import_people(
     Pass `confined` for an upload: its CSV may then name only files that came in the same zip.
     """
     enroller = Enroller(db, models, matcher, actor, dry_run)
-    report = enroller.report
-    people.tidied("anyone", people.Details(list_name))
+    report, erased = enroller.report, erasure.ever_erased(db)
+    people.tidied("anyone", people.Details(list_name))  # a bad list name is one error, not one for each person
     with _items(path, confined, partial(_one_face, models, matcher)) as items:
         report.refusals += [item for item in items if isinstance(item, Refusal)]
         report.warnings += [item for item in items if isinstance(item, Doubt)]
@@ -57,7 +57,7 @@ def import_people(
         for candidate in candidates:
             progress(done, total)
             try:
-                _check_wanted(db, candidate)
+                _check_wanted(candidate, erased)
                 enroller.enrol(
                     replace(candidate, details=replace(candidate.details, list=candidate.details.list or list_name))
                 )
@@ -68,8 +68,8 @@ def import_people(
     return report
 
 
-def _check_wanted(db: Database, candidate: Candidate) -> None:
-    if candidate.exported and erasure.was_erased(db, candidate.exported.id):
+def _check_wanted(candidate: Candidate, erased: set[str]) -> None:
+    if candidate.exported and candidate.exported.id in erased:
         raise UserError("They were erased after this export was made. To bring them back, enrol them anew.")
     if not candidate.offers:
         raise UserError("They have no photo.")
@@ -112,7 +112,7 @@ def _from_tree(tree: Tree, path: Path, confined: bool) -> Iterable[Item]:
     finder = _Finder(tree, path if path.is_dir() and not confined else None)
     items: list[Item] = []
     for place, read in sorted(tree.items()):
-        if read and len(place) == 1 and suffix(place) in (".csv", ".tsv"):
+        if read and is_table(place):
             with suppress(NoHeader):
                 items += from_table(_read(read, place[0]), place[0], finder.reader)
     if not any(isinstance(item, Candidate | Refusal) for item in items):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from device.watchlist.candidates import Candidate, Offer
+from device.watchlist.manifest import MANIFEST
 from device.watchlist.photos import SUFFIXES
 from device.watchlist.report import Refusal
 from device.watchlist.tree import Place, Tree, inside
@@ -15,13 +16,17 @@ _COMPANIONS = {".txt", ".md", ".json", ".xml", ".xmp", ".aae", ".csv", ".tsv", "
 _SERIAL = re.compile(
     r"[\W\d_]*(img|image|dsc[nf]?|pxl|p|photo|pic|face|front|portrait|whatsapp.*|screenshot.*)?[\W\d_]*"
 )
-_COLLECTION = re.compile("people|persons|faces|photos|pictures|images|watchlist|staff|barred|export|import")
+_COLLECTION = re.compile("people|persons|faces|photos|pictures|images|watchlist|staff|barred")
 
 OneFace = Callable[[Sequence[Offer]], bool]
 
 
 def is_photo(place: Place) -> bool:
     return suffix(place) in SUFFIXES
+
+
+def is_table(place: Place) -> bool:
+    return len(place) == 1 and suffix(place) in (".csv", ".tsv")
 
 
 def suffix(place: Place) -> str:
@@ -37,27 +42,21 @@ def unwrapped(tree: Tree, one_face: OneFace | None) -> Tree:
     tops = {place[0] for place in photos}
     if tops <= {"train", "matches", "latest"} and any(len(place) > 2 and place[0] == "train" for place in photos):
         return inside(tree, "train")
-    if len(tops) != 1 or len(photos[0]) == 1 or any(len(place) == 1 and suffix(place) in _INDEXES for place in tree):
+    indexed = (MANIFEST,) in tree or any(map(is_table, tree))
+    if indexed or len(tops) != 1 or len(photos[0]) == 1 or tops == {"train"}:
         return tree
     within = inside(tree, top := tops.pop())
-    return unwrapped(within, one_face) if _is_wrapper(top, within, one_face) else tree
-
-
-_INDEXES = {".csv", ".tsv", ".json"}
+    return unwrapped(within, one_face) if _is_wrapper(top.casefold(), within, one_face) else tree
 
 
 def _is_wrapper(name: str, tree: Tree, one_face: OneFace | None) -> bool:
     """Otherwise it is one person's folder."""
-    offers = [
-        Offer(place[0], read) for place, read in sorted(tree.items()) if read and len(place) == 1 and is_photo(place)
-    ]
-    if not offers or any(len(place) == 1 and suffix(place) in (".csv", ".tsv") for place in tree):
+    offers = [Offer(place[0], read) for place, read in tree.items() if read and len(place) == 1 and is_photo(place)]
+    if not offers or any(map(is_table, tree)) or _COLLECTION.fullmatch(name):
         return True
-    stems = [PurePosixPath(offer.label).stem.casefold().replace(name.casefold(), "") for offer in offers]
-    if not one_face or (all(_SERIAL.fullmatch(stem) for stem in stems) and not _COLLECTION.fullmatch(name.casefold())):
+    stems = [PurePosixPath(offer.label).stem.casefold().replace(name, "") for offer in offers]
+    if not one_face or all(_SERIAL.fullmatch(stem) for stem in stems):
         return False
-    if _COLLECTION.fullmatch(name.casefold()) or any(len(place) > 1 for place in tree):
-        return True
     return len(offers) > 1 and not one_face(offers)
 
 

@@ -24,7 +24,8 @@ def clock():
 
 def profile(token, width, height):
     size = f"<Resolution><Width>{width}</Width><Height>{height}</Height></Resolution>"
-    return f'<Profiles token="{token}"><Name>{token}</Name><VideoEncoderConfiguration>{size}</VideoEncoderConfiguration></Profiles>'
+    encoder = f"<VideoEncoderConfiguration>{size}</VideoEncoderConfiguration>"
+    return f'<Profiles token="{token}"><Name>{token}</Name>{encoder}</Profiles>'
 
 
 class Probes(BaseRequestHandler):

@@ -22,6 +22,7 @@ LAYOUTS = {
     "folders": (NESTED | CLUTTER, BOTH),
     "files": (FLAT | CLUTTER, ONE_EACH),
     "wrapped folders": (under("spring", NESTED) | CLUTTER, BOTH),
+    "wrapped files": (under("Photos", FLAT), ONE_EACH),
     "one person": ({"Ada_King/1.jpg": (1, 1), "Ada_King/2.jpg": (1, 3)}, BOTH[:1]),
     "one person, named files": ({"Ada_King/office.jpg": (1, 1), "Ada_King/home.jpg": (1, 3)}, BOTH[:1]),
     "accents apart": ({"Zoe\u0308.jpg": (2, 1)}, BOTH[1:]),
@@ -50,6 +51,12 @@ def test_layouts(watchlist, tmp_path, layout, zipped):
 def test_a_zip_may_wrap_single_files(watchlist, tmp_path):
     watchlist.load(write_zip(tmp_path / "in.zip", under("spring", FLAT)))
     assert watchlist.counts() == ONE_EACH
+
+
+def test_frigates_passers_by_are_never_enrolled(watchlist, tmp_path):
+    files = {ATTEMPT: (3, 1), ATTEMPT.replace("unknown", "Ada"): (4, 1)}
+    with pytest.raises(UserError, match="names nobody"):
+        watchlist.load(write_zip(tmp_path / "in.zip", under("faces", files)))
 
 
 def test_a_zip_from_macos_keeps_its_accents(watchlist, tmp_path):

@@ -46,6 +46,11 @@ def test_every_exif_orientation_enrols_alike(watchlist, orientation):
     assert likeness(watchlist, encoded(astronaut()), oriented(orientation, "JPEG")) > 0.93
 
 
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_turned_photo_with_no_exif_enrols_alike(watchlist, degrees):
+    assert likeness(watchlist, encoded(astronaut()), encoded(astronaut().rotate(degrees, expand=True))) > 0.93
+
+
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF"])
 @pytest.mark.parametrize("orientation", [2, 6, 7])
 def test_each_format_is_turned_upright_once(kind, orientation):
