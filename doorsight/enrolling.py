@@ -24,16 +24,10 @@ LINE_SECONDS = 10
 
 
 def full_matcher(context: Context, db: Database) -> Matcher:
-    """With everyone in its gallery."""
     from device.store.guard import check_editable
-    from device.watchlist.live import LiveGallery
 
     check_editable(db)  # before the wait for the models
-    matcher = context.matcher(db)
-    gallery = LiveGallery(matcher, context.models.embedder)
-    while gallery.refresh(db):
-        pass
-    return matcher
+    return context.watchlist_matcher(db)
 
 
 @contextmanager

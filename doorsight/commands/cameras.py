@@ -6,8 +6,6 @@ import click
 from doorsight.context import Context, with_context
 from doorsight.output import json_option, listing, printable
 
-ACTOR = "command line"
-
 camera_argument = click.argument("camera", metavar="NAME_OR_ID")
 
 
@@ -46,12 +44,13 @@ def add(context: Context, name: str, address: str, onvif: bool, user: str) -> No
     """Add a camera: a URL, a USB device, csi://0 or a file. Give - to type the address unseen."""
     from device.onvif.streams import streams
     from device.store import cameras as store
+    from device.store.audit import COMMAND_LINE
 
     if user and not onvif:
         raise click.UsageError("--user goes with --onvif. Otherwise, put the login in the URL.")
     address = streams(address, user, _password(user))[0].address if onvif else _typed(address)
     with context.database() as db:
-        camera = store.add(db, name, address, ACTOR)
+        camera = store.add(db, name, address, COMMAND_LINE)
     click.echo(printable(f"Added {camera.name}: {camera.shown}"))
 
 
@@ -67,11 +66,12 @@ def _password(user: str) -> str:
 def edit(context: Context, camera: str, name: str | None, address: str | None) -> None:
     """Rename a camera, or change its address."""
     from device.store import cameras as store
+    from device.store.audit import COMMAND_LINE
 
     if name is None and not address:
         raise click.UsageError("Say what to change: --name or --address.")
     with context.database() as db:
-        saved = store.edit(db, camera, ACTOR, name=name, address=address and _typed(address))
+        saved = store.edit(db, camera, COMMAND_LINE, name=name, address=address and _typed(address))
     click.echo(printable(f"Saved {saved.name}: {saved.shown}"))
 
 
@@ -82,12 +82,13 @@ def edit(context: Context, camera: str, name: str | None, address: str | None) -
 @with_context
 def zone(context: Context, camera: str, corners: tuple[str, ...], clear: bool) -> None:
     """Watch only the inside of a polygon. Its corners go from 0,0 at the top left to 1,1 at the bottom right."""
+    from device.store.audit import COMMAND_LINE
     from device.store.cameras import set_zone
 
     if bool(corners) == clear:
         raise click.UsageError("Give either the zone's corners or --clear.")
     with context.database() as db:
-        set_zone(db, camera, [corner.split(",") for corner in " ".join(corners).split()], ACTOR)
+        set_zone(db, camera, [corner.split(",") for corner in " ".join(corners).split()], COMMAND_LINE)
     click.echo("Cleared the zone." if clear else "Saved the zone.")
 
 
@@ -97,9 +98,10 @@ def zone(context: Context, camera: str, corners: tuple[str, ...], clear: bool) -
 def remove(context: Context, camera: str) -> None:
     """Stop watching a camera. Its hits stay."""
     from device.store import cameras as store
+    from device.store.audit import COMMAND_LINE
 
     with context.database() as db:
-        store.remove(db, camera, ACTOR)
+        store.remove(db, camera, COMMAND_LINE)
     click.echo("Removed the camera.")
 
 

@@ -5,8 +5,6 @@ import click
 from doorsight.context import Context, with_context
 from doorsight.output import json_option, listing
 
-ACTOR = "command line"
-
 
 @click.group()
 def lists() -> None:
@@ -31,9 +29,10 @@ def list_(context: Context, as_json: bool) -> None:
 def add(context: Context, name: str, alerts: bool) -> None:
     """Add a list."""
     from device.store import lists as store
+    from device.store.audit import COMMAND_LINE
 
     with context.database() as db:
-        store.add(db, name, alerts, ACTOR)
+        store.add(db, name, alerts, COMMAND_LINE)
     click.echo(f"Added the list. It {'alerts' if alerts else 'only logs'}.")
 
 
@@ -45,11 +44,12 @@ def add(context: Context, name: str, alerts: bool) -> None:
 def edit(context: Context, which: str, name: str | None, alerts: bool | None) -> None:
     """Rename a list, or change whether it alerts."""
     from device.store import lists as store
+    from device.store.audit import COMMAND_LINE
 
     if name is None and alerts is None:
         raise click.UsageError("Say what to change: --name, --alerts or --log-only.")
     with context.database() as db:
-        store.edit(db, which, ACTOR, name=name, alerts=alerts)
+        store.edit(db, which, COMMAND_LINE, name=name, alerts=alerts)
     click.echo("Saved the list.")
 
 
@@ -59,7 +59,8 @@ def edit(context: Context, which: str, name: str | None, alerts: bool | None) ->
 def remove(context: Context, which: str) -> None:
     """Remove an empty list."""
     from device.store import lists as store
+    from device.store.audit import COMMAND_LINE
 
     with context.database() as db:
-        store.remove(db, which, ACTOR)
+        store.remove(db, which, COMMAND_LINE)
     click.echo("Removed the list.")

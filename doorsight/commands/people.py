@@ -14,7 +14,6 @@ from doorsight.output import json_option, listing, printable
 if TYPE_CHECKING:
     from device.store.people import Person
 
-ACTOR = "command line"
 
 who_argument = click.argument("who", metavar="NAME_OR_ID")
 path_argument = click.argument("path", type=click.Path(path_type=Path))
@@ -59,12 +58,15 @@ def add(context: Context, name: str, photos: tuple[Path, ...], face: int | None,
 
     If someone of this name has the same face, they get the photos. With another face, this is a second person.
     """
+    from device.store.audit import COMMAND_LINE
     from device.store.people import Details
     from device.watchlist.enrol import add_person
 
     given = Details(**_given(details))
     with context.database() as db:
-        report = add_person(db, context.models, full_matcher(context, db), name, _pictures(photos, face), ACTOR, given)
+        report = add_person(
+            db, context.models, full_matcher(context, db), name, _pictures(photos, face), COMMAND_LINE, given
+        )
     show_report(report, as_json)
 
 
@@ -76,12 +78,15 @@ def add(context: Context, name: str, photos: tuple[Path, ...], face: int | None,
 @with_context
 def add_photo(context: Context, who: str, photos: tuple[Path, ...], face: int | None, as_json: bool) -> None:
     """Add photos to someone, even ones that look unlike them."""
+    from device.store.audit import COMMAND_LINE
     from device.store.people import find
     from device.watchlist.enrol import add_photos
 
     with context.database() as db:
         person = find(db, who)
-        report = add_photos(db, context.models, full_matcher(context, db), person.id, _pictures(photos, face), ACTOR)
+        report = add_photos(
+            db, context.models, full_matcher(context, db), person.id, _pictures(photos, face), COMMAND_LINE
+        )
     show_report(report, as_json)
 
 
@@ -103,12 +108,13 @@ def import_(context: Context, path: Path, list_name: str, dry_run: bool, as_json
     A CSV has the columns name and photo, and optionally external_id, list, reason, notes and expires. Frigate's and
     Double Take's face folders work as they are. Repeating an import makes no doubles.
     """
+    from device.store.audit import COMMAND_LINE
     from device.watchlist.importing import import_people
 
     with context.database() as db, progress_bar("Enrolling") as progress:
         matcher = full_matcher(context, db)
         report = import_people(
-            db, context.models, matcher, path, ACTOR, list_name=list_name, dry_run=dry_run, progress=progress
+            db, context.models, matcher, path, COMMAND_LINE, list_name=list_name, dry_run=dry_run, progress=progress
         )
     show_report(report, as_json, dry_run)
 
@@ -161,11 +167,12 @@ def show(context: Context, who: str, as_json: bool) -> None:
 def edit(context: Context, who: str, **options: Any) -> None:
     """Rename someone, or change their details. An empty value clears one."""
     from device.store import people as store
+    from device.store.audit import COMMAND_LINE
 
     if not (changes := _given(options)):
         raise click.UsageError("Say what to change, such as --name or --list.")
     with context.database() as db:
-        click.echo(f"Saved {printable(store.edit(db, store.find(db, who).id, ACTOR, **changes).name)}.")
+        click.echo(f"Saved {printable(store.edit(db, store.find(db, who).id, COMMAND_LINE, **changes).name)}.")
 
 
 @people.command()
@@ -175,13 +182,14 @@ def edit(context: Context, who: str, **options: Any) -> None:
 def remove(context: Context, who: str, yes: bool) -> None:
     """Erase someone for good, with their photos, features, hits and queued messages."""
     from device.store import erasure
+    from device.store.audit import COMMAND_LINE
     from device.store.people import find
 
     with context.database() as db:
         person = find(db, who)
         if not yes:
             click.confirm(f"Erase {printable(person.name)}, with their photos and hits?", abort=True, err=True)
-        if not erasure.erase(db, context.folder, person.id, ACTOR):
+        if not erasure.erase(db, context.folder, person.id, COMMAND_LINE):
             raise click.ClickException(erasure.NOT_SCRUBBED)
     click.echo(f"Erased {printable(person.name)}.")
 
@@ -192,10 +200,11 @@ def remove(context: Context, who: str, yes: bool) -> None:
 def remove_photo(context: Context, photo_id: str) -> None:
     """Remove one photo. `people show` lists their ids."""
     from device.store import photos
+    from device.store.audit import COMMAND_LINE
     from device.watchlist.enrol import refresh
 
     with context.database() as db:
-        refresh(db, context.models, photos.remove(db, photo_id, ACTOR))
+        refresh(db, context.models, photos.remove(db, photo_id, COMMAND_LINE))
     click.echo("Removed the photo.")
 
 
@@ -205,10 +214,11 @@ def remove_photo(context: Context, photo_id: str) -> None:
 def remove_exclusion(context: Context, exclusion_id: str) -> None:
     """Let an excluded look-alike match again. `people show` lists their ids."""
     from device.store import exclusions
+    from device.store.audit import COMMAND_LINE
     from device.watchlist.enrol import refresh
 
     with context.database() as db:
-        refresh(db, context.models, exclusions.remove(db, exclusion_id, ACTOR))
+        refresh(db, context.models, exclusions.remove(db, exclusion_id, COMMAND_LINE))
     click.echo("Removed the exclusion.")
 
 
@@ -218,12 +228,13 @@ def remove_exclusion(context: Context, exclusion_id: str) -> None:
 @with_context
 def export(context: Context, path: Path, person: str | None) -> None:
     """Write the watchlist to a new .zip file or folder, which `people import` reads back."""
+    from device.store.audit import COMMAND_LINE
     from device.store.people import find
     from device.watchlist.exporting import export_person, export_watchlist
 
     with context.database() as db:
         if person is None:
-            export_watchlist(db, path, ACTOR)
+            export_watchlist(db, path, COMMAND_LINE)
         else:
-            export_person(db, find(db, person).id, path, ACTOR)
+            export_person(db, find(db, person).id, path, COMMAND_LINE)
     click.echo(f"Wrote {path}.")
