@@ -27,7 +27,7 @@ def index() -> str:
         hits=hits,
         older=older,
         person=people.get(database(), wanted.person_id),
-        cameras=[(camera_id, one.record.name) for camera_id, one in appliance().cameras.watched.items()],
+        cameras=hit_search.cameras(database()),
         lists=[(one.name, one.name) for one in lists.everyone(database())],
     )
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from flask import Flask
 from waitress import wasyncore
-from waitress.server import BaseWSGIServer, create_server
+from waitress.server import create_server
 
 THREADS = 8
 CONNECTIONS = 500
@@ -22,7 +22,7 @@ def serving(app: Flask, listener: socket.socket) -> Iterator[None]:
     """Serve inside the block. A proxy on this box, and nobody else, may say who the client is and if it used TLS."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a page's pictures queue up
     sockets: dict[int, Any] = {}
-    server = create_server(
+    server: Any = create_server(
         app,
         map=sockets,
         sockets=[listener],
@@ -34,7 +34,6 @@ def serving(app: Flask, listener: socket.socket) -> Iterator[None]:
         trusted_proxy="::1" if listener.family == socket.AF_INET6 else "127.0.0.1",
         trusted_proxy_headers="x-forwarded-for x-forwarded-proto",
     )
-    assert isinstance(server, BaseWSGIServer), "there is one socket"
     thread = threading.Thread(target=server.run, name="web", daemon=True)
     thread.start()
     try:

@@ -5,8 +5,8 @@ import time
 from sqlite_utils import Database
 
 from device.alerts.events import review_message
-from device.store import audit, exclusions, hit_search, hits, outbox, passes, reviews, text
-from device.store.database import new_id, scrub, writing
+from device.store import audit, erasure, exclusions, hit_search, hits, outbox, passes, reviews, text
+from device.store.database import new_id, writing
 from device.store.hit_search import StoredHit
 from device.store.reviews import CONFIRMED, REJECTED, Review
 from device.store.users import User
@@ -67,7 +67,8 @@ def erase(db: Database, hit_id: str, actor: str) -> None:
         _withdraw_exclusions(db, hit, actor)
         hits.erase(db, hit_id)
         audit.record(db, actor, "erase hit", hit_id)
-    scrub(db)
+        erasure.note_deletion(db)
+    erasure.finish(db, erasure.WAIT_SECONDS)
 
 
 def _require(db: Database, hit_id: str) -> StoredHit:

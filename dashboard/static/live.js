@@ -5,7 +5,12 @@ import { fill, get, whileVisible } from "./requests.js";
 const PICTURE_PAUSE_MS = 120;
 
 for (const part of document.querySelectorAll("[data-poll]")) {
-  whileVisible(1000, async () => fill(part, await (await get(part.dataset.poll)).text()));
+  const layout = () => part.querySelector("[data-reload-on-change]")?.dataset.reloadOnChange;
+  const first = layout();
+  whileVisible(1000, async () => {
+    fill(part, await (await get(part.dataset.poll)).text());
+    if (layout() !== first) location.reload(); // as when a camera was added
+  });
 }
 
 for (const canvas of document.querySelectorAll("canvas[data-feed]")) {

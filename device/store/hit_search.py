@@ -89,6 +89,19 @@ def _conditions(wanted: HitFilter, before: Cursor | None) -> Iterator[tuple[Any,
         yield "(time, id) < (?, ?)", *before
 
 
+def cameras(db: Database) -> list[tuple[str, str]]:
+    """The id and latest name of each camera that has hits, removed ones and other boxes' too."""
+    query = """
+        WITH RECURSIVE seen (id) AS (  -- one step in an index for each camera, not one for each hit
+            SELECT min(camera_id) FROM hits
+            UNION ALL SELECT (SELECT min(camera_id) FROM hits WHERE camera_id > seen.id) FROM seen WHERE id NOT NULL
+        )
+        SELECT id, (SELECT camera FROM hits WHERE camera_id = seen.id ORDER BY time DESC LIMIT 1) AS name
+        FROM seen WHERE id NOT NULL ORDER BY name
+    """
+    return db.execute(query).fetchall()
+
+
 def ringing(db: Database) -> StoredHit | None:
     """The newest hit that alerted and that nobody has acknowledged or reviewed."""
     newest = f"SELECT rowid FROM hits INDEXED BY hits_ringing WHERE {_RINGING} ORDER BY time DESC LIMIT 1"

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from dashboard.server import serving
 from device.folder import DataFolder
 from device.onvif import discovery
 from tests.dashboard.site import Site, write_doorway
@@ -60,3 +61,9 @@ def guard(site):
 def browser():
     with chromium() as launched:
         yield launched
+
+
+@pytest.fixture
+def port(site):
+    with socket.create_server(("127.0.0.1", 0)) as listener, serving(site.app, listener):
+        yield listener.getsockname()[1]

@@ -1,14 +1,16 @@
-"""The real daemon in real Chromium."""
+"""The dashboard in real Chromium."""
 
 import shutil
 
 import pytest
 from playwright.sync_api import expect
 
-from device.store import cameras
+from device.onvif import discovery
+from device.store import cameras, people
 from device.store.pictures import jpeg
 from doorsight.demo.clip import camera
 from tests.dashboard.site import LISTED, PASSWORD, STRANGER, png
+from tests.onvif.camera import MockCamera
 from tests.support.browser import follow, log_in, new_page, press
 from tests.support.clips import approach, orl, pictures
 from tests.support.processes import free_port, wait_until
@@ -100,12 +102,12 @@ def test_from_first_run_to_a_reviewed_hit_and_an_erased_person(browser, box, doo
         assert "O'Neil" not in daemon.log.read_text()
 
 
-def test_every_page_fits_a_phone_and_a_refusal_keeps_what_was_typed(browser, used_box, db):
+def test_every_page_fits_a_phone_and_a_refusal_keeps_what_was_typed(browser, site, port, db):
     hit_id, person_id = db.execute("SELECT id, person_id FROM hits").fetchone()
     db.execute("UPDATE people SET name = ?", ["W" * 200])
     paths = "/ /hits /passes /people /people/new /lists /import /cameras /cameras/new /system /system/users"
     paths += f" /system/tokens /system/audit /account /hits/{hit_id} /passes/{hit_id} /people/{person_id}"
-    with used_box.daemon() as daemon, new_page(browser, daemon.url, viewport={"width": 340, "height": 700}) as page:
+    with new_page(browser, f"http://127.0.0.1:{port}", viewport={"width": 340, "height": 700}) as page:
         log_in(page, "admin", PASSWORD)
         for path in paths.split():
             assert page.goto(path).ok
@@ -138,3 +140,35 @@ def test_a_guards_screen_tells_of_an_outage_and_comes_back_by_itself(browser, us
             expect(page.locator("#banner")).to_contain_text("Gone is offline")
             page.goto("about:blank")
         page.errors[:] = [error for error in page.errors if "net::ERR" not in error]
+
+
+def test_a_chosen_folder_is_imported_with_a_report(browser, site, port, tmp_path):
+    for name, data in (("One/1.png", png(20)), ("Two/1.png", png(30)), ("Two/2.png", b"broken")):
+        (path := tmp_path / "faces" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    with new_page(browser, f"http://127.0.0.1:{port}") as page:
+        log_in(page, "admin", PASSWORD)
+        page.goto("/import")
+        page.get_by_label("Or choose a folder").set_input_files(tmp_path / "faces")
+        press(page, "Import")
+        expect(page.locator("#job")).to_contain_text("New people2")
+        expect(page.locator("#job .bad")).to_contain_text("Two/2.png")
+    assert {"One", "Two"} < {person.name for person in people.everyone(site.db)}
+
+
+def test_a_camera_is_discovered_and_added_by_onvif(browser, site, port, monkeypatch):
+    site.appliance.__exit__()  # the mock names a stream that nobody serves, so nothing may connect to it
+    with MockCamera("p@ssword") as mock, new_page(browser, f"http://127.0.0.1:{port}") as page:
+        monkeypatch.setattr(discovery, "MULTICAST", mock.target)
+        log_in(page, "admin", PASSWORD)
+        page.goto("/cameras/new")
+        press(page, "Search the network")
+        press(page, "Choose")
+        page.get_by_label("Camera's user").fill("admin")
+        page.get_by_label("Camera's password").fill("p@ssword")
+        press(page, "List its streams")
+        page.get_by_label("Name for this camera").fill("Lobby")
+        assert "ssword" not in page.locator("#streams").inner_html()
+        page.get_by_role("button", name="Add this stream").last.click()
+        expect(page.get_by_role("heading", name="Lobby")).to_be_visible()
+    assert cameras.find(site.db, "Lobby").address == "rtsp://admin:p%40ssword@127.0.0.1:8554/sub"

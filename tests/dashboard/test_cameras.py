@@ -20,7 +20,7 @@ def added(site, admin, address):
 
 @pytest.fixture
 def door():
-    with camera([jpeg(picture) for picture in pictures([approach(orl(LISTED, 2), 1, 1.5)], 3.5)], 15) as address:
+    with camera([jpeg(picture) for picture in pictures([approach(orl(LISTED, 2), 1, 1.5)], 7)], 15) as address:
         yield address
 
 

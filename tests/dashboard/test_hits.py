@@ -95,6 +95,7 @@ def test_filters_and_pages_leave_out_and_repeat_nothing(site, guard):
     assert seen == [real, *sorted(same_moment, reverse=True)]
     assert listed(guard.read("/hits?status=rejected&q=fiv+PÉRSON&camera_id=side&since=")) == same_moment[:1]
     assert listed(guard.read("/hits?q=%25")) == []
+    assert {id for id, _ in hit_search.cameras(site.db)} == {"side", site.hit.camera_id}
     then = re.search(r'datetime="([\d-]+)T', guard.read("/hits?status=rejected").partition("<main")[2])[1]
     assert sorted(listed(guard.read(f"/hits?since={then}&until={then}"))) == sorted(same_moment)
     for bad in ("since=03/04/2027", "until=0001-01-01", "status=maybe", "before=nan_x", "limit=0", "stauts=held"):

@@ -78,5 +78,5 @@ def test_a_chosen_folder_imports_and_a_broken_zip_is_told(site, admin):
 def test_exports_hold_the_person_and_import_again_without_doubles(site, admin):
     with zipfile.ZipFile(io.BytesIO(admin.do(f"/people/{site.hit.person_id}/export").data)) as archive:
         assert any(site.hit.id in name for name in archive.namelist())
-    assert "Already enrolled: 1" in imported(admin, upload(admin.do("/import/export").data, "watchlist.zip"))
+    assert "Already enrolled</dt><dd>1<" in imported(admin, upload(admin.do("/import/export").data, "watchlist.zip"))
     assert names(site) == [NAME]

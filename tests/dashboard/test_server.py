@@ -1,23 +1,13 @@
 """The dashboard on waitress: behind a proxy, and with many viewers."""
 
 import re
-import socket
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from urllib.parse import urlencode
 
-import pytest
-
-from dashboard.server import serving
 from tests.dashboard.site import PASSWORD
 
 PROXIED = {"Host": "door.test", "X-Forwarded-Proto": "https", "Referer": "https://door.test:8443/login"}
-
-
-@pytest.fixture
-def port(site):
-    with socket.create_server(("127.0.0.1", 0)) as listener, serving(site.app, listener):
-        yield listener.getsockname()[1]
 
 
 def log_in(port, headers, password=PASSWORD, source="127.0.0.1"):
