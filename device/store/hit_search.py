@@ -11,6 +11,7 @@ from device.store.hits import HitRecord
 
 COUNT_LIMIT = 1000
 """Counts for badges stop here, so that their cost does not grow with the table."""
+FEW_PEOPLE = 100
 
 _RINGING = "alerts AND NOT acknowledged AND verdict IS NULL"
 _SELECT = """
@@ -53,12 +54,12 @@ def get(db: Database, hit_id: str) -> StoredHit | None:
 
 
 def find(db: Database, wanted: HitFilter, limit: int, before: Cursor | None = None) -> list[StoredHit]:
-    """The newest first. The page is chosen from an index alone, and only its rows are then read."""
+    """The newest first. The page is chosen first, and only its rows are joined to people."""
     conditions, values = ["1"], list[Any]()
     for condition, *given in _conditions(wanted, before):
         conditions.append(condition)
         values += given
-    index = "hits_by_person" if wanted.person_id else "hits_for_listing"
+    index = _index(db, wanted)
     page = f"SELECT rowid FROM hits INDEXED BY {index} WHERE {' AND '.join(conditions)} ORDER BY time DESC, id DESC"
     return _select(db, f"WHERE hits.rowid IN ({page} LIMIT ?) ORDER BY time DESC, hits.id DESC", [*values, limit])
 
@@ -71,6 +72,19 @@ def batches(db: Database, wanted: HitFilter) -> Iterator[list[StoredHit]]:
         before = batch[-1].time, batch[-1].id
 
 
+def _index(db: Database, wanted: HitFilter) -> str:
+    """Rare hits are fetched and then sorted. Common ones are met soonest by walking back in time."""
+    if wanted.status == "held":
+        return "hits_held"
+    words = text.folded(wanted.name).split()
+    few = words and not db.execute(f"{_named(words)} LIMIT 1 OFFSET {FEW_PEOPLE}", words).fetchone()
+    return "hits_by_person" if wanted.person_id or few else "hits_for_listing"
+
+
+def _named(words: list[str]) -> str:
+    return f"SELECT id FROM people WHERE {' AND '.join('instr(folded, ?)' for _ in words)}"
+
+
 def _conditions(wanted: HitFilter, before: Cursor | None) -> Iterator[tuple[Any, ...]]:
     if wanted.status == "held":
         yield ("held",)
@@ -80,7 +94,7 @@ def _conditions(wanted: HitFilter, before: Cursor | None) -> Iterator[tuple[Any,
         if value := getattr(wanted, column):
             yield f"{column} = ?", value
     if words := text.folded(wanted.name).split():
-        yield f"person_id IN (SELECT id FROM people WHERE {' AND '.join('instr(folded, ?)' for _ in words)})", *words
+        yield f"person_id IN ({_named(words)})", *words
     if wanted.since is not None:
         yield "time >= ?", wanted.since
     if wanted.until is not None:

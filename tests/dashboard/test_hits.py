@@ -68,6 +68,7 @@ def test_a_hold_outlasts_retention_and_erasure_leaves_no_picture(site, admin):
     hit, old = site.hit, site.copy_hit(40 * 86_400)
     admin.do(f"/hits/{old}/hold", held="")
     retention.sweep(site.db, site.appliance.settings, hit.time)
+    assert listed(admin.read("/hits?status=held&q=five")) == [old]
     assert "on hold" in admin.send(f"/hits/{old}/erase").json["error"]
     admin.do(f"/hits/{old}/hold")
     retention.sweep(site.db, site.appliance.settings, hit.time)

@@ -14,6 +14,7 @@ CREATE TABLE reviews (
 CREATE INDEX reviews_by_hit ON reviews (hit_id);
 ALTER TABLE hits ADD COLUMN acknowledged INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX hits_ringing ON hits (time) WHERE alerts AND NOT acknowledged AND verdict IS NULL;
+CREATE INDEX hits_held ON hits (time, id) WHERE held;
 CREATE INDEX hits_by_verdict ON hits (verdict, time);
 CREATE INDEX hits_for_listing ON hits (time, id, verdict, camera_id, list, held, person_id);
 CREATE TABLE tokens (
