@@ -20,12 +20,8 @@ from device.track import Track
 from models.arrays import Array
 from models.load import Models
 
-POOL_RANGE = 0.15
-"""A face this much poorer than the anchor would spoil the pooled face."""
 TRUSTED_WORTH = 0.5
 """Poorer faces of one person can disagree, so they neither part a track nor teach the site's calibration."""
-MIN_SIGHTINGS = 3
-"""A track with fewer is a flicker of the detector or a scrap of another, unless it has a good face."""
 BRIEF_GAP = 0.7
 """Seconds. After a gap this short, a face in about the same place is very likely the same one."""
 SEEN_SECONDS = 15
@@ -55,9 +51,9 @@ class Pipeline:
         """Analyse one frame from each of some cameras."""
         scenes = [self._scene(frame.camera) for frame in frames]
         for scene, frame in zip(scenes, frames, strict=True):
-            detections = scene.detect(frame)
+            detections = scene.detect(frame, self._zones.get(frame.camera))
             followed = scene.track(detections, frame.time < self.walk_tests.get(frame.camera, -math.inf))
-            scene.collect(followed, self._zones.get(frame.camera))
+            scene.collect(followed)
         return self._recognise(scenes, closing=False)
 
     def close(self, camera: str) -> list[Outcome]:
@@ -109,12 +105,7 @@ class Pipeline:
             return None
         if self.policy.attempts is not None:
             return pool(track.newest, []) if track.evidence.count < self.policy.attempts else None
-        least = scheduler.MIN_WORTH if track.sightings >= MIN_SIGHTINGS else scheduler.READY_WORTH
-        faces = [face for face in track.template.faces() if scheduler.usable(face, least)]
-        shortfall = self._matcher.shortfall(track.match)
-        standing = scheduler.Standing(track.evidence.looks, track.looked, shortfall, track.person is not None)
-        anchor = scheduler.choose(faces, standing, now, ending)
-        return anchor and pool(anchor, [face for face in faces if face.worth > anchor.worth - POOL_RANGE])
+        return scheduler.next_view(track.faces(), track.standing(self._matcher.shortfall(track.match)), now, ending)
 
     def _second_opinion(self, first: _Chosen) -> _Chosen | None:
         evidence = first.track.evidence
@@ -134,9 +125,7 @@ class Pipeline:
     def _attach(self, chosen: _Chosen, look: Look) -> _Chosen:
         """Give a look to the track whose face it is: its own, a new one if the face changed, or one that was lost."""
         scene, track = chosen.scene, chosen.track
-        evidence = track.evidence
-        trusted = evidence.looks and min(evidence.worth, look.anchor.worth) >= TRUSTED_WORTH
-        if trusted and self._matcher.surely_different(evidence.feature, look.feature):
+        if self._is_someone_else(track, look):
             earlier, track = track, track.split(look.anchor)
             scene.replace(earlier, by=track)
             scene.ending.append(earlier)
@@ -147,6 +136,15 @@ class Pipeline:
             scene.replace(track, by=lost)
             track = lost
         return replace(chosen, track=track)
+
+    def _is_someone_else(self, track: Track, look: Look) -> bool:
+        evidence = track.evidence
+        if not evidence.looks or min(evidence.worth, look.anchor.worth) < TRUSTED_WORTH:
+            return False
+        if self._matcher.surely_different(evidence.feature, look.feature):
+            return True
+        match = self._matcher.match(look.feature, look.anchor.worth) if track.person else None
+        return bool(match and match.passes and match.person != track.person and not match.runner_up)
 
     def _continues(self, lost: Track, track: Track) -> bool:
         if not (lost.evidence.looks and lost.could_become(track)):
@@ -206,8 +204,8 @@ class Pipeline:
                 outcomes.append(Seen(track.visit.hit_id, track.ended))
         for track in scene.finished(closing):
             evidence = track.evidence
-            if evidence.looks and evidence.worth >= TRUSTED_WORTH and not (track.match and track.match.passes):
+            if evidence.looks and evidence.worth >= TRUSTED_WORTH and track.person is None:
                 self._matcher.observe(evidence.feature)
-            if evidence.count or track.sightings >= MIN_SIGHTINGS:
+            if evidence.count or track.sightings >= scheduler.MIN_SIGHTINGS:
                 outcomes.append(track.record())
         return outcomes

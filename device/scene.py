@@ -40,12 +40,13 @@ class Scene:
         self._layout = models.embedder.model.layout
         self._max_boxes = None if keep_boxes else RECENT_BOXES
 
-    def detect(self, frame: Frame) -> list[Detection] | None:
-        """None if nothing has changed."""
+    def detect(self, frame: Frame, zone: Array | None) -> list[Detection] | None:
+        """The faces within the zone, or None if nothing has changed."""
         self.frame = frame
         if self._policy.exhaustive:
             return self._finder.find_all(frame)
-        return self._finder.find(frame, *self._tracker.expected(frame.time))
+        faces = self._finder.find(frame, *self._tracker.expected(frame.time))
+        return faces if faces is None or zone is None else [face for face in faces if _inside(zone, face, frame)]
 
     def track(self, detections: Sequence[Detection] | None, walk_test: bool) -> list[tuple[Track, Detection]]:
         frame = self.frame
@@ -68,11 +69,11 @@ class Scene:
         self.ending += [self.live.pop(number) for number in ended]
         return followed
 
-    def collect(self, followed: Sequence[tuple[Track, Detection]], zone: Array | None) -> None:
+    def collect(self, followed: Sequence[tuple[Track, Detection]]) -> None:
         """Align each face, measure its pose and quality, and offer it to its track's template."""
         frame = self.frame
         for track, found in followed:
-            if found.box[2] >= MIN_WIDTH and found.confidence > OUTLIER_CONFIDENCE and _inside(zone, found, frame):
+            if found.box[2] >= MIN_WIDTH and found.confidence > OUTLIER_CONFIDENCE:
                 face = Face.of(Crop(frame.image, found.landmarks, found.confidence), self._layout, frame.time)
                 others = [other.box for _, other in followed if other is not found]
                 track.collect(face, Moment(frame, found.box, others))
@@ -97,8 +98,8 @@ def _sighting(frame: Frame, face: Detection) -> Sighting:
     return Sighting(face.box, face.confidence, pattern(small))
 
 
-def _inside(zone: Array | None, face: Detection, frame: Frame) -> bool:
-    return zone is None or cv2.pointPolygonTest(zone, (centre(face.box) / frame.size).tolist(), False) >= 0
+def _inside(zone: Array, face: Detection, frame: Frame) -> bool:
+    return cv2.pointPolygonTest(zone, (centre(face.box) / frame.size).tolist(), False) >= 0
 
 
 _BLANK = np.zeros((12, 12), np.uint8)

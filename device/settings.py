@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from device.addresses import parse_broker, parse_listen, parse_public_url
@@ -74,13 +74,20 @@ class Settings(BaseSettings):
     quota_mb: float = Field(10_000, gt=0)
     """The most that the pictures of passes and hits may take. Past it the oldest go early, unmatched passes first."""
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_no_number(cls, value: object, about: ValidationInfo) -> object:
+        if isinstance(value, bool) and cls.model_fields[str(about.field_name)].annotation is float:
+            raise ValueError("it should be a number")
+        return value
+
     @property
     def dashboard_url(self) -> str:
         return self.public_url.rstrip("/") or f"http://{self.listen}"
 
 
 def load_settings(file: Path | None, **options: str | None) -> Settings:
-    written = read_toml(file) if file else {}
+    written = _beside(file, read_toml(file)) if file else {}
     for key in written.keys() - Settings.model_fields.keys():
         nearest = difflib.get_close_matches(key.lower(), Settings.model_fields, n=1, cutoff=0)[0]
         raise UserError(f"{file} has an unknown setting, {key!r}. The nearest known one is {nearest!r}.")
@@ -95,6 +102,16 @@ def load_settings(file: Path | None, **options: str | None) -> Settings:
         raise UserError(f"The setting {problem['loc'][0]} is wrong: {reason[0].lower()}{reason[1:]}.") from None
     except SettingsError as error:
         raise UserError(f'A {PREFIX} variable is wrong: {error}. Write a list as ["a", "b"].') from None
+
+
+def _beside(file: Path, written: dict[str, Any]) -> dict[str, Any]:
+    """A path in the file means the same wherever the command is run from."""
+    paths = {key for key, field in Settings.model_fields.items() if field.annotation == Path | None}
+    return written | {
+        key: str(file.parent / Path(value).expanduser()) if value else None
+        for key, value in written.items()
+        if isinstance(value, str) and (key in paths or (key == "embedder" and value.endswith(".toml")))
+    }
 
 
 def _refuse_misspelt_variables() -> None:

@@ -14,6 +14,7 @@ from device.matching.matcher import Match
 from device.matching.visits import Visit
 from device.outcomes import Pass
 from device.templates.evidence import Evidence, Look
+from device.templates.scheduler import Standing
 from device.templates.template import Template, rank
 from device.tracking.boxes import centre
 from models.arrays import Array
@@ -72,6 +73,14 @@ class Track:
         if rank(face) > self._moment_rank - 0.05:
             self.moment, self._moment_rank = moment, max(self._moment_rank, rank(face))
 
+    def faces(self) -> list[Face]:
+        """The template's, the best first; and the newest, which may be poorer than those and yet someone else."""
+        faces = self.template.faces()
+        return faces if self.newest is None or self.newest in faces else [*faces, self.newest]
+
+    def standing(self, shortfall: float) -> Standing:
+        return Standing(self.evidence.looks, self.looked, shortfall, self.person is not None, self.sightings)
+
     def add(self, look: Look) -> None:
         self.evidence.add(look)
         self.evidence.count += 1
@@ -100,7 +109,7 @@ class Track:
     def split(self, stranger: Face) -> "Track":
         """Hand what was collected since the track moved to someone else over to a new track."""
         known = self.evidence.looks[0].anchor
-        faces = self.template.faces()
+        faces = self.faces()
         own = [f.time for f in faces if f.time < stranger.time and f.likeness(known) > f.likeness(stranger)]
         last = max(own, default=known.time)
         layout, seed = self.template.layout, self.template.seed

@@ -1,6 +1,6 @@
 """Fit the quality score's coefficients. With DOORSIGHT_MODELS set:
 
-    python -m evaluation.fit_quality FOLDER > device/faces/quality.json
+    python -m evaluation.fit_quality FOLDER > quality.json && mv quality.json device/faces/
 
 Each face is damaged by known amounts. The score is fitted to how much of the face's feature survives.
 """
@@ -9,49 +9,54 @@ import json
 import os
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from device.faces.align import align
 from device.faces.damage import Damage
-from device.faces.quality import statistics
+from device.faces.quality import terms
 from device.templates.evidence import unit
 from evaluation.labelled import as_filmed, list_photos, scale_for, subjects
 from models.arrays import Array
 from models.fetch import Folders
 from models.load import Models, load_models
 
+WITHIN_WEIGHT = 2
+"""The score chooses among pictures of one face, so differences within a face count for more than those between."""
+
 
 def samples(models: Models, folder: Path) -> tuple[Array, Array]:
-    """Statistics of damaged faces, (faces, 15), and the cosine of each one's feature to its undamaged self's."""
+    """For each face, undamaged and then damaged in five ways: its terms, and its cosine to the undamaged feature."""
     rng, layout = np.random.default_rng(0), models.embedder.model.layout
-    measured, pairs = [], []
+    measured, features = [], []
     for _, crop in subjects(models.detector, list_photos(folder)):
-        alone = [{"blur": 3.5 * rng.random()}, {"noise": 45 * rng.random()}, {"jpeg": int(3 + 40 * rng.random() ** 2)}]
-        damages = [Damage.drawn(rng, scale_for(crop, rng, 24, 110)) for _ in range(2)]
-        damages.append(replace(Damage(), **alone[rng.integers(3)]))  # type: ignore[arg-type]
+        damages = [
+            *(Damage.drawn(rng, scale_for(crop, rng, 24, 110)) for _ in range(2)),
+            Damage(blur=3.5 * rng.random()),
+            Damage(noise=45 * rng.random()),
+            Damage(jpeg=int(3 + 40 * rng.random() ** 2)),
+        ]
         filmed = [found for damage in damages if (found := as_filmed(models.detector, crop, damage, rng))]
-        images = [align(one.image, one.landmarks, layout) for one in (crop, *filmed)]
-        clean, *damaged = unit(models.embedder.embed(images))
-        measured += [statistics(image) for image in images]
-        pairs += [(clean, feature) for feature in (clean, *damaged)]
-    features = unit(np.array(pairs) - np.mean(pairs, axis=(0, 1)))
-    return np.array(measured), (features[:, 0] * features[:, 1]).sum(axis=1)
+        if len(filmed) == len(damages):
+            images = [align(one.image, one.landmarks, layout) for one in (crop, *filmed)]
+            measured.append([terms(image) for image in images])
+            features.append(unit(models.embedder.embed(images)))
+    centred = unit(np.array(features) - np.mean(features, axis=(0, 1)))
+    return np.array(measured), (centred * centred[:, :1]).sum(axis=2)
 
 
-def logistic_fit(measured: Array, target: Array) -> Array:
-    inputs = np.column_stack([measured, np.ones(len(measured))])
-    coefficients = np.zeros(inputs.shape[1])
-    for _ in range(20):  # Newton's method
-        fitted = 1 / (1 + np.exp(-inputs @ coefficients))
-        curvature = inputs.T * (fitted * (1 - fitted)) @ inputs + 0.3 * np.eye(len(coefficients))
-        coefficients += np.linalg.solve(curvature, inputs.T @ (target.clip(0, 1) - fitted) - 0.3 * coefficients)
-    return coefficients
+def fit(measured: Array, cosines: Array) -> Array:
+    """Ridge regression on the cosines' log-odds."""
+    shares = 0.02 + 0.94 * cosines.clip(0, 1)
+    table = np.concatenate([measured, np.log(shares / (1 - shares))[..., None]], axis=2)
+    rows = np.concatenate([table, WITHIN_WEIGHT * (table[:, 1:] - table[:, :1])], axis=1).reshape(-1, table.shape[2])
+    inputs, target = rows[:, :-1], rows[:, -1]
+    ridge = np.diag(measured.var(axis=(0, 1))) * 0.3
+    return np.linalg.solve(inputs.T @ inputs + ridge, inputs.T @ target)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as cache:
         loaded = load_models(Folders(Path(os.environ["DOORSIGHT_MODELS"]), Path(cache)), "sface")
-        print(json.dumps(logistic_fit(*samples(loaded, Path(sys.argv[1]))).round(4).tolist()))
+        print(json.dumps(fit(*samples(loaded, Path(sys.argv[1]))).round(5).tolist()))

@@ -24,18 +24,26 @@ _SHARE_ENTROPY = -_SHARES * np.log2(np.maximum(_SHARES, 1e-9))
 _DCT = cv2.dct(np.eye(BLOCK, dtype="f4"), flags=cv2.DCT_ROWS)
 _BLOCK_DCT = np.kron(_DCT, _DCT)[:, 1:]  # without the mean
 _DOWN, _ACROSS = np.divmod(np.arange(1, BLOCK**2), BLOCK)
-# Motion smears one direction only, so the finer detail down and across is measured apart.
-_BANDS = np.stack([_DOWN + _ACROSS <= 2, (_DOWN >= 3) & (_ACROSS < 3), (_ACROSS >= 3) & (_DOWN < 3)], 1).astype("f4")
+# Motion smears one direction only, so the finer detail down, across and both ways is measured apart.
+_FINE_DOWN, _FINE_ACROSS = _DOWN >= 3, _ACROSS >= 3
+_BANDS = np.array(
+    [_DOWN + _ACROSS <= 2, _FINE_DOWN & ~_FINE_ACROSS, _FINE_ACROSS & ~_FINE_DOWN, _FINE_DOWN & _FINE_ACROSS], "f4"
+).T
 
 
 def quality(face: Image) -> float:
     """From 0, ruined, to 1, for an aligned face. It says nothing of pose."""
-    coefficients = _coefficients()
-    return 1 / (1 + math.exp(-(statistics(face) @ coefficients[:-1] + coefficients[-1])))
+    return 0.5 + math.tanh(terms(face) @ _coefficients() / 2) / 2
+
+
+def terms(face: Image) -> Array:
+    """What the score is linear in. The squares let it tell detail, which is good, from noise."""
+    measured = statistics(face) - 4  # near zero, which keeps the squares apart from the values
+    return np.concatenate([measured, measured**2, [1]])
 
 
 def statistics(face: Image) -> Array:
-    """(15,): at each of three scales, the blocks' mean spatial entropy, spectral entropy and energy in three bands."""
+    """(18,): at each of three scales, the blocks' mean spatial entropy, spectral entropy and energy in four bands."""
     size = len(face)
     grey = cv2.cvtColor(
         face[size * 36 // 112 : size * 100 // 112, size * 24 // 112 : size * 88 // 112], cv2.COLOR_BGR2GRAY
@@ -56,5 +64,5 @@ def statistics(face: Image) -> Array:
 
 @cache
 def _coefficients() -> Array:
-    """Fitted by evaluation.fit_quality: one for each statistic, then the constant."""
+    """Fitted by evaluation.fit_quality."""
     return np.array(json.loads(resources.files(__package__).joinpath(COEFFICIENTS).read_text()))

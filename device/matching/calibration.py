@@ -20,6 +20,8 @@ SAMPLE = 1500
 """People of the watchlist that stand for all of it."""
 SITE_TOLERANCE = 0.97
 """Site evidence overrules a profile only by more than its own noise."""
+MAX_LIKENESS = 0.2
+"""A mean score above it means that one person is listed several times."""
 WHITEN_FROM = 4
 """People on the watchlist for each value of a feature."""
 
@@ -78,9 +80,18 @@ def site_tail(gallery: Gallery, traffic: Moments | None, profile: Profile | None
         if gallery.equaliser.matrix is not None:  # the people it was fitted on score lower than others would
             own = own.moved_to(own.mean, own.spread * (1 + 0.2 * sample.shape[1] / len(sample)))
     if traffic is None or traffic.count < ENOUGH or not len(sample):
-        return own
+        return _raised_by_likeness(profile.tails[-1][1], sample) if profile else own
     shape = profile.tails[-1][1] if profile else own or HEAVY
     return shape.moved_to(*traffic.equalised(gallery.equaliser).scores_against(Moments.of(sample)))
+
+
+def _raised_by_likeness(tail: Tail, listed: Array) -> Tail | None:
+    """People photographed in one place resemble each other, and until the traffic says otherwise, so may strangers."""
+    if (pairs := len(listed) * (len(listed) - 1)) == 0:
+        return None
+    total = listed.sum(axis=0)
+    surely = float(total @ total - len(listed)) / pairs - 2 * tail.spread / math.sqrt(pairs / 2)
+    return tail.moved_to(min(surely, MAX_LIKENESS), tail.spread) if surely > tail.mean + 0.01 else None
 
 
 def _sample(features: Array) -> Array:

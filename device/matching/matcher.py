@@ -15,11 +15,16 @@ from models.catalogue import EmbedderModel
 
 NEAR_TIE = 0.6
 """A runner-up within this many standard deviations of strangers' scores could as well be the one."""
+STRANGER_SHORTFALL = 0.7
+"""A pass nearer to the threshold than this may be a listed person who was missed, and teaches nothing."""
 REFIT_EVERY = 25
 """Strangers counted, or a fifth of all so far if that is more."""
 SAME_RATE, LIKELY_RATE = 5e-7, 3e-5
 """Far stricter than they sound: one camera and one light make different people look more alike than photos do."""
-PART_RATE = 0.05
+PART_RATE = 0.005
+LEAST_WATCHLIST = 10
+"""A shorter list gets this one's threshold. Some faces draw far more look-alikes than the average, and a short
+list neither evens that out nor shows it."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,8 @@ class Matcher:
         if not (nearest := gallery.nearest(feature)):
             return None
         best, *others = nearest
-        threshold = calibration.score_at(self._rate * allowance(looks, final, worth) / len(gallery), worth)
+        rate = self._rate * allowance(looks, final, worth) / max(len(gallery), LEAST_WATCHLIST)
+        threshold = calibration.score_at(rate, worth)
         tied = [other for other in others if best.score - other.score < NEAR_TIE * calibration.spread]
         return Match(best.person, best.score, threshold, tied[0] if tied else None)
 
@@ -104,6 +110,8 @@ class Matcher:
 
     def observe(self, feature: Array) -> None:
         """Learn from a pass that matched nobody."""
+        if self.shortfall(self.match(feature)) < STRANGER_SHORTFALL:
+            return
         before = self.traffic
         self.traffic = with_stranger(before, feature, self.calibration.model.threshold)
         self._unfitted += self.traffic is not before

@@ -72,5 +72,5 @@ def _is_regular(traffic: Moments, feature: Array) -> bool:
     if total < 1e-6:
         return False
     direction = unit(feature - traffic.mean)
-    usual = min(np.vdot(covariance, covariance) / total**2 - 1 / traffic.count, 0.04)
+    usual = min(np.vdot(covariance, covariance) / total**2 - 1 / traffic.count, 0.025)
     return bool(direction @ covariance @ direction / total > 2 * max(usual, 1 / len(feature)) + 0.2 / traffic.count)

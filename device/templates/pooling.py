@@ -11,7 +11,7 @@ from models.arrays import Array, Image
 
 MEMBERS = 5
 MIN_LIKENESS = 0.7
-MIN_REGISTERED_LIKENESS = 0.87
+MIN_REGISTERED_LIKENESS = 0.9
 """Below it, two pictures differ in pose, expression, occlusion or person, and their mean would be a ghost."""
 SHARPEN = 0.25
 """For each member after the first. Averaging removes noise, which leaves room to restore the detail it softens."""

@@ -6,18 +6,23 @@ from dataclasses import dataclass
 
 from device.faces.face import Face
 from device.templates.evidence import Look
+from device.templates.pooling import Pooled, pool
 from device.templates.template import rank
 
 MIN_WORTH = 0.3
 MAX_YAW = 66
 """Faces beyond these two limits resemble each other more than they do anyone."""
+MIN_SIGHTINGS = 3
+"""A track with fewer is a flicker of the detector or a scrap of another, unless it has a good face."""
+POOL_RANGE = 0.15
+"""A face this much poorer than the anchor would spoil the pooled face."""
 
 READY_WORTH = 0.66
 """A first look at a face this good is likely to settle an easy case while the person is still approaching."""
 SETTLED_SECONDS = 0.6
 """With no better face for this long, waiting is unlikely to pay."""
 SAME_PICTURE = 0.985
-OTHER_PICTURE = 0.6
+OTHER_PICTURE = 0.75
 
 CLOSE = 1.0
 """A score within this many standard deviations of strangers' scores below the threshold could still cross it."""
@@ -36,14 +41,23 @@ class Standing:
     shortfall: float
     """How far the score is below the threshold, in standard deviations of strangers' scores."""
     named: bool
+    sightings: int = MIN_SIGHTINGS
 
 
 def usable(face: Face, least: float = MIN_WORTH) -> bool:
     return face.worth >= least and face.yaw <= MAX_YAW
 
 
+def next_view(faces: Sequence[Face], standing: Standing, now: float, ending: bool) -> Pooled | None:
+    """The pooled face to embed now, if any. `faces` are the track's, the best first."""
+    faces = [face for face in faces if usable(face, MIN_WORTH if standing.sightings >= MIN_SIGHTINGS else READY_WORTH)]
+    if (anchor := choose(faces, standing, now, ending)) is None:
+        return None
+    return pool(anchor, [face for face in faces if face.worth > anchor.worth - POOL_RANGE])
+
+
 def choose(faces: Sequence[Face], standing: Standing, now: float, ending: bool) -> Face | None:
-    """The anchor of the next look, if one is due. `faces` are the template's usable ones, the best first."""
+    """The anchor of the next look, if one is due."""
     fresh = next((face for face in faces if face.time > standing.latest), None)
     if fresh is None:
         return None
@@ -52,13 +66,18 @@ def choose(faces: Sequence[Face], standing: Standing, now: float, ending: bool) 
         ready = fresh.worth >= READY_WORTH and len(faces) >= 3
         return fresh if ready or settled or now - min(face.time for face in faces) >= 2.5 else None
 
-    likeness = max(fresh.likeness(look.anchor) for look in standing.looks)
-    gain = rank(fresh) - rank(standing.looks[0].anchor)
-    if likeness > SAME_PICTURE and fresh.worth < standing.looks[0].anchor.worth + 0.03:
+    best = standing.looks[0].anchor
+    newest = max(faces, key=lambda face: face.time)
+    rested = ending or now - standing.latest >= SETTLED_SECONDS
+    if rested and rank(newest) > rank(best) - 0.12 and _likeness(newest, standing.looks) < OTHER_PICTURE:
+        return newest  # a new pose, or the track has moved to someone else
+    if fresh.worth < best.worth + 0.03 and _likeness(fresh, standing.looks) > SAME_PICTURE:
         return None  # a poster, or someone standing quite still
-    if likeness < OTHER_PICTURE and gain > -0.12 and (settled or now - standing.latest >= SETTLED_SECONDS):
-        return fresh  # a new pose, or the track has moved to someone else
-    return fresh if gain >= _gain_needed(standing, settled, now) else None
+    return fresh if rank(fresh) - rank(best) >= _gain_needed(standing, settled, now) else None
+
+
+def _likeness(face: Face, looks: Sequence[Look]) -> float:
+    return max(face.likeness(look.anchor) for look in looks)
 
 
 def needs_second_opinion(shortfall: float) -> bool:

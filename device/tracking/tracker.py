@@ -43,6 +43,8 @@ class _Path:
     growth: float = 0
     """Of the height's logarithm, a second."""
     sightings: int = 1
+    restlessness: float = 0.15
+    """How unlike itself it usually is, from one frame to the next."""
 
     def predict(self, time: float) -> tuple[complex, float]:
         ahead = min(time - self.time, 0.6)
@@ -60,6 +62,8 @@ class _Path:
         unlikeness = 1 - float(self.pattern @ seen.pattern)
         # A half-hidden face looks unlike itself, and the detector's confidence says when that is so.
         clear = min(self.confidence, seen.confidence) > 0.85
+        if clear and unlikeness > 0.12 + 4 * self.restlessness + max(elapsed - 0.21, 0):
+            return math.inf
         return math.hypot(distance, resizing, unlikeness * (1.6 if clear else 0.7))
 
     def follow(self, seen: "_Path") -> "_Path":
@@ -68,6 +72,7 @@ class _Path:
         seen.velocity = self.velocity + trust * ((seen.place - self.place) / seen.height / elapsed - self.velocity)
         growth = self.growth + 0.3 * trust * (math.log(seen.height / self.height) / elapsed - self.growth)
         seen.growth = min(max(growth, -0.7), 0.7)
+        seen.restlessness = (self.restlessness + 1 - float(self.pattern @ seen.pattern)) / 2
         seen.sightings = self.sightings + 1
         return seen
 

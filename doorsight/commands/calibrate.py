@@ -35,5 +35,7 @@ def calibrate(context: Context, folder: Path, output: Path | None, as_json: bool
 
     calibration = Calibration(embedder.model, profile)
     rate = context.settings.false_alerts_per_1000 / 1000 * allowance(looks=1, final=True, worth=1)
-    rows = [{"watchlist": size, "threshold": calibration.score_at(rate / size)} for size in (10**n for n in range(6))]
+    rows = [
+        {"watchlist": size, "threshold": calibration.score_at(rate / size)} for size in (10**n for n in range(1, 6))
+    ]
     listing(rows, ("watchlist", "threshold"), as_json)

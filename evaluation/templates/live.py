@@ -4,11 +4,10 @@ import math
 from collections.abc import Sequence
 
 from device.faces.face import Face, mirrored
-from device.pipeline import MIN_SIGHTINGS, POOL_RANGE
 from device.policy import DEFAULT
 from device.templates import scheduler
 from device.templates.evidence import Evidence, Look, unit
-from device.templates.pooling import Pooled, pool
+from device.templates.pooling import Pooled
 from device.templates.template import Template
 from device.tracking.sampler import Sampler
 from models.arrays import Array
@@ -25,11 +24,8 @@ def live_feature(embedder: Embedder, track: Sequence[Face]) -> Array:
     sampled = [face for face in track if sampler.due(face.time)]
     for sightings, face in enumerate(sampled, 1):
         template.add(face)
-        least = scheduler.MIN_WORTH if sightings >= MIN_SIGHTINGS else scheduler.READY_WORTH
-        usable = [one for one in template.faces() if scheduler.usable(one, least)]
-        standing = scheduler.Standing(evidence.looks, looked, shortfall=0, named=False)
-        if anchor := scheduler.choose(usable, standing, face.time, ending=face is sampled[-1]):
-            pooled = pool(anchor, [other for other in usable if other.worth > anchor.worth - POOL_RANGE])
+        standing = scheduler.Standing(evidence.looks, looked, shortfall=0, named=False, sightings=sightings)
+        if pooled := scheduler.next_view(template.faces(), standing, face.time, ending=face is sampled[-1]):
             _look(embedder, evidence, pooled)
             if evidence.looks[0].pooled is pooled:  # a close score gets a second opinion on its best face
                 _look(embedder, evidence, pooled)
