@@ -9,7 +9,7 @@ from sqlite_utils import Database
 from device.matching.matcher import Matcher
 from device.pipeline import Pipeline
 from device.store import people
-from device.watchlist.live import LiveGallery
+from device.watchlist.live import filled
 from evaluation.detection import detection_report
 from evaluation.formats.lines import person_key
 from evaluation.formats.marks import Marks, Picture
@@ -48,10 +48,7 @@ def evaluate_videos(
     names = {person.id: spellings.get(person_key(person.name), person.name) for person in people.everyone(db)}
     runs = []
     for marked in videos:
-        matcher = new_matcher()
-        gallery = LiveGallery(matcher, models.embedder)
-        while gallery.refresh(db):
-            pass
+        matcher = filled(db, new_matcher(), models.embedder)
         runs.append(run_pipeline(Pipeline(models, matcher, keep_boxes=True), marked, names, progress))
     parts = [_detection(runs, options.boxes), tracking_report(runs)]
     if listed := {names.get(person, person) for person in matcher.gallery.people}:
