@@ -11,6 +11,7 @@ from dashboard import (
     answers,
     cameras,
     current,
+    fleet,
     hits,
     imports,
     lists,
@@ -41,6 +42,7 @@ BLUEPRINTS = [
     imports.blueprint,
     cameras.blueprint,
     system.blueprint,
+    fleet.blueprint,
     users.blueprint,
     api.blueprint,
 ]

@@ -1,5 +1,6 @@
 """The payloads of the MQTT contract: CloudEvents 1.0 in JSON."""
 
+import base64
 import json
 from datetime import datetime, timezone
 from typing import Any
@@ -40,7 +41,7 @@ def hit_message(hit: HitRecord, name: str, dashboard_url: str, clock_synced: boo
         "near_tie": hit.near_tie,
         "expires": timestamp(hit.time + EXPIRES_SECONDS),
         "clock_synced": clock_synced,
-        "url": f"{dashboard_url}/hits/{hit.id}",
+        "url": f"{dashboard_url}/hits/{hit.id}" if topic == "hit" else dashboard_url,  # a test is not stored
     }
     return message(topic, hit.id, hit.time, data, hit.id)
 
@@ -53,9 +54,15 @@ def review_message(hit_id: str, verdict: str, reviewer: str, time: float) -> Mes
     return message("review", new_id(), time, {"hit_id": hit_id, "verdict": verdict, "reviewer": reviewer}, hit_id)
 
 
-def payload(message: Message, device_id: str, now: float) -> str:
+def trial_message(time: float, dashboard_url: str, clock_synced: bool) -> Message:
+    """A hit on nobody, for trying out what listens."""
+    hit = HitRecord(new_id(), "test", "test", "test", "test", True, time, 1.0, 0.5, False, None, None)
+    return hit_message(hit, "Test", dashboard_url, clock_synced, "test")
+
+
+def payload(message: Message, device_id: str, now: float, pictures: bool = False) -> str:
     """The message as it is sent now. Only `late` differs from one delivery to the next."""
-    late = abs(now - message.time) > LATE_SECONDS
-    return json.dumps(
-        message.event | {"source": f"/doorsight/{device_id}", "data": message.event["data"] | {"late": late}}
-    )
+    data = message.event["data"] | {"late": abs(now - message.time) > LATE_SECONDS}
+    if pictures and message.face:
+        data["picture"] = base64.b64encode(message.face).decode()
+    return json.dumps(message.event | {"source": f"/doorsight/{device_id}", "data": data})

@@ -1,7 +1,8 @@
-"""Deliver the outbox at least once, and keep status and health current."""
+"""The MQTT thread: it delivers every message at least once, and keeps status and health current."""
 
 import json
 import logging
+import math
 import sqlite3
 import threading
 import time
@@ -11,100 +12,135 @@ from typing import Any
 
 from sqlite_utils import Database
 
-from device.addresses import Broker
-from device.alerts.connection import Connection
+from device.alerts.access import Access, find_access
+from device.alerts.connection import Connection, connect
+from device.alerts.delivery import SETTLE_SECONDS, Delivery
 from device.alerts.events import payload
+from device.alerts.home_assistant import HomeAssistant
+from device.alerts.unsaved import Unsaved
+from device.folder import DataFolder
+from device.settings import Settings
 from device.store import outbox
 from device.store.outbox import Message
+from models.errors import UserError
 
 log = logging.getLogger(__name__)
 
-WINDOW = 20
-"""Messages sent and not yet acknowledged."""
-MAX_UNSAVED = 1000
 POLL_SECONDS = 0.5
 """Commands write to the outbox from other processes, which cannot wake this thread."""
 RETRY_SECONDS = 1
 HEALTH_SECONDS = 10
-FLUSH_SECONDS = 1.5
+FLUSH_SECONDS = 1.2
+LOSS_SECONDS = 600
 
 
 class Publisher:
-    def __init__(self, broker: Broker, device_id: str, health: Callable[[Database], dict[str, Any]]) -> None:
-        self.broker = broker
+    def __init__(
+        self,
+        db: Database,
+        folder: DataFolder,
+        settings: Settings,
+        health: Callable[[Database], dict[str, Any]],
+        headlines: Callable[[], object] = tuple,
+    ) -> None:
+        """Health is sent early whenever what `headlines` gives has changed."""
+        self.access = find_access(db, folder, settings)
+        """None while the box has no broker. A command can give it one at any time."""
+        if self.access:
+            self.access.tls()  # a wrong file stops the start
         self.problem: str | None = "not connected yet"
-        self._device_id = device_id
-        self._health = health
+        self.unsaved = Unsaved()
+        self._folder, self._settings, self._health, self._headlines = folder, settings, health, headlines
         self._wake = threading.Event()
         self._stopping = threading.Event()
-        self._lock = threading.Lock()
-        self._unsaved: dict[int, Message] = {}  # under negative numbers, apart from the outbox's
-        self._unsaved_count = 0
-        self._delivered: set[int] = set()  # acknowledged, but still in the outbox
+        self._delivered: set[int] = set()  # but still in the outbox
+        self._settling = 0
+        self._looked = 0.0
+        self._loss = outbox.given_up(db), -math.inf
 
     def wake(self) -> None:
         self._wake.set()
 
     def send_unsaved(self, message: Message) -> None:
-        """For a message that the disk refused. Past MAX_UNSAVED, the oldest gives way."""
-        with self._lock:
-            self._unsaved_count += 1
-            self._unsaved[-self._unsaved_count] = message
-            self._unsaved.pop(MAX_UNSAVED - self._unsaved_count, None)
+        self.unsaved.add(message)
         self.wake()
+
+    def waiting(self, db: Database) -> int:
+        """Messages that the broker has yet to acknowledge."""
+        return max(0, outbox.size(db) + len(self.unsaved.waiting()) - self._settling - len(self._delivered))
+
+    def given_up(self, db: Database) -> int:
+        return outbox.given_up(db) + self.unsaved.given_up
+
+    @property
+    def lately_given_up(self) -> int:
+        """The total, for a while after it has risen and the broker can be told."""
+        total, noticed = self._loss
+        return total if time.monotonic() - noticed < LOSS_SECONDS else 0
 
     def stop(self) -> None:
         self._stopping.set()
         self.wake()
 
     def run(self, db: Database) -> None:
+        db.execute("PRAGMA busy_timeout = 50")  # tidying the outbox must not hold up a hit
         while not self._stopping.is_set():
             try:
-                with closing(Connection(self.broker, self._device_id, self.wake)) as connection:
-                    self._report(None)
-                    self._serve(db, connection)
-            except OSError as error:
-                self._report(error.strerror or str(error))
-                self._stopping.wait(RETRY_SECONDS)
+                self.unsaved.forget_erased(db)
+                if access := self._current_access(db):
+                    with closing(connect(access, "alerts", self.wake, will=access.topic("status"))) as connection:
+                        self._serve(db, connection, access)
+            except (OSError, UserError, sqlite3.OperationalError) as error:
+                self._report(str(error).rstrip("."))
+            self._settling = 0
+            self._stopping.wait(RETRY_SECONDS)
 
-    def _serve(self, db: Database, connection: Connection) -> None:
-        in_flight: dict[int, int] = {}  # the connection's number: ours
-        health_due, give_up = 0.0, float("inf")
-        while time.monotonic() < give_up:
+    def _current_access(self, db: Database) -> Access | None:
+        if time.monotonic() - self._looked >= POLL_SECONDS:
+            self._looked = time.monotonic()
+            self.access = find_access(db, self._folder, self._settings)
+        return self.access
+
+    def _serve(self, db: Database, connection: Connection, access: Access) -> None:
+        def prepare(message: Message) -> tuple[str, str]:
+            text = payload(message, access.device_id, time.time(), self._settings.mqtt_pictures)
+            return access.topic(message.topic), text
+
+        connection.publish(access.topic("status"), "online", retain=True)
+        delivery = Delivery(db, connection, self.unsaved, self._delivered)
+        assistant = HomeAssistant(connection, access, self._settings) if self._settings.home_assistant else None
+        health_sent, give_up, told = -math.inf, math.inf, None
+        while self._current_access(db) == access:
             self._wake.clear()
-            stopping = self._stopping.is_set()
-            self._settle(db, connection, in_flight)
-            if connection.problem:
-                raise ConnectionError(connection.problem)
-            for number, message in self._next(db, set(in_flight.values())):
-                in_flight[connection.publish(message.topic, payload(message, self._device_id, time.time()))] = number
-            if stopping:
-                give_up = min(give_up, time.monotonic() + FLUSH_SECONDS)
-                if not in_flight:
-                    return
-            elif time.monotonic() >= health_due:
-                connection.publish("health", json.dumps(self._health(db)), retain=True)
-                health_due = time.monotonic() + HEALTH_SECONDS
+            now = time.monotonic()
+            delivery.note_answers(now)
+            connection.check()
+            self._report(delivery.refusal)
+            self.unsaved.forget_erased(db)
+            delivery.send(prepare)
+            self._forget(db, delivery)
+            if self._stopping.is_set():
+                give_up = min(give_up, now + FLUSH_SECONDS)
+                if not delivery.in_flight or now >= give_up:
+                    delivery.settle(before=math.inf)
+                    return self._forget(db, delivery)
+            elif (headlines := self._headlines()) != told or _health_is_due(delivery, health_sent, now):
+                health_sent, told, health = now, headlines, self._health(db)
+                connection.publish(access.topic("health"), json.dumps(health), retain=True)
+                if (total := self.given_up(db)) != self._loss[0]:
+                    self._loss = total, now
+                if assistant:
+                    assistant.announce({camera["id"]: camera["name"] for camera in health["cameras"]})
+            if assistant:
+                assistant.attend(db)
             self._wake.wait(POLL_SECONDS)
+        return None
 
-    def _next(self, db: Database, in_flight: set[int]) -> list[tuple[int, Message]]:
-        with self._lock:
-            unsaved = dict(self._unsaved)
-        skip = in_flight | self._delivered
-        waiting = unsaved | outbox.waiting(db, WINDOW + len(skip))
-        return [
-            (number, message)
-            for number, message in waiting.items()
-            if number not in skip and (number > 0 or not _names_someone_erased(db, message))
-        ][: WINDOW - len(in_flight)]
-
-    def _settle(self, db: Database, connection: Connection, in_flight: dict[int, int]) -> None:
-        while not connection.acknowledged.empty():
-            number = in_flight.pop(connection.acknowledged.get(), 0)
-            if number > 0:
-                self._delivered.add(number)
-            with self._lock:
-                self._unsaved.pop(number, None)
+    def _forget(self, db: Database, delivery: Delivery) -> None:
+        self._settling = len(delivery.accepted)
+        if in_memory := {number for number in self._delivered if number < 0}:
+            self.unsaved.remove(in_memory)
+            self._delivered -= in_memory
         if self._delivered:
             try:
                 outbox.remove(db, self._delivered)
@@ -113,13 +149,15 @@ class Publisher:
                 log.debug("Delivered messages stay in the outbox for now: %s", error)
 
     def _report(self, problem: str | None) -> None:
-        if problem is None:
-            log.info("Connected to the broker at %s", self.broker)
+        broker = self.access and self.access.account.broker
+        if problem != self.problem and problem:
+            log.warning("Alerts cannot reach the broker at %s: %s. They wait in the outbox.", broker, problem)
         elif problem != self.problem:
-            log.warning("No connection to the broker at %s: %s. Hits wait in the outbox.", self.broker, problem)
+            log.info("Connected to the broker at %s", broker)
         self.problem = problem
 
 
-def _names_someone_erased(db: Database, message: Message) -> bool:
-    person_id = message.event["data"].get("person", {}).get("id")
-    return db.execute("SELECT 1 FROM erased WHERE id = ?", [person_id]).fetchone() is not None
+def _health_is_due(delivery: Delivery, health_sent: float, now: float) -> bool:
+    """Health goes early when its acknowledgement would show that earlier messages have settled."""
+    settled = delivery.accepted[0][0] + SETTLE_SECONDS if delivery.accepted else math.inf
+    return now - health_sent >= HEALTH_SECONDS or health_sent < settled <= now

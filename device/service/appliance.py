@@ -9,9 +9,12 @@ from typing import Any
 
 from sqlite_utils import Database
 
-from device.addresses import parse_broker
+from device.alerts.access import device_id
 from device.alerts.events import timestamp
 from device.alerts.publisher import Publisher
+from device.fleet.ledger import recall_erasures
+from device.fleet.letters import Vitals
+from device.fleet.service import FleetService
 from device.folder import DataFolder
 from device.matching.matcher import Matcher
 from device.matching.visits import VISIT_SECONDS
@@ -22,18 +25,20 @@ from device.service.faults import Faults, Trouble, broker_trouble, camera_troubl
 from device.service.loop import InferenceLoop
 from device.service.recorder import Recorder
 from device.service.survey import Survey
+from device.service.sweeper import Sweeper
 from device.service.watcher import Watcher
 from device.settings import Settings
-from device.store import hits, outbox
+from device.store import hits
 from device.store.cameras import CameraRecord
-from device.store.database import connect, meta, open_database
+from device.store.database import connect, open_database
 from device.watchlist.live import LiveGallery
 from models.load import Models
 
 log = logging.getLogger(__name__)
 
 STALLED_SECONDS = 10
-STOP_SECONDS = 4
+STOP_SECONDS = {"faults": 0.2, "fleet": 0.3, "watcher": 1, "inference": 3, "store": 3, "mqtt": 2}
+"""In the order of stopping. Each has its own limit, so one that hangs takes no time from those that carry hits."""
 
 
 class Appliance:
@@ -56,34 +61,36 @@ class Appliance:
         self.gallery = LiveGallery(matcher, self.models.embedder)
         self.cameras = Cameras(self.loop, settings.decoder)
         with open_database(folder) as db:
-            self.device_id: str = settings.device_id or meta(db, "device_id")
+            recall_erasures(db, folder)
+            self._first_id = device_id(db, settings)
+            self._publisher = Publisher(db, folder, settings, self.health, self._headlines)
             now = time.time()
             for camera, person, hit_id, last_seen in hits.open_visits(db, now - VISIT_SECONDS, now + 1):
                 self.loop.pipeline.visits.begin(camera, person, hit_id, last_seen - utc_offset())
-        self.publisher = Publisher(parse_broker(settings.mqtt), self.device_id, self.health) if settings.mqtt else None
         self.survey = Survey(self.loop.pipeline.walk_tests)
-        self.recorder: Recorder = Recorder(settings, self.publisher, self.survey, self.cameras.name)
-        self._watcher = Watcher(settings, self.loop, self.gallery, self.cameras, given)
-        self.faults = Faults(self.publisher, self._troubles)
-        self._running: list[tuple[Callable[[], None], threading.Thread]] = []
+        self.recorder: Recorder = Recorder(settings, self._publisher, self.survey, self.cameras.name)
+        self._watcher = Watcher(Sweeper(settings), self.loop, matcher, self.gallery, self.cameras, given)
+        self.fleet = FleetService(folder, settings, self.vitals)
+        self.faults = Faults(self._publisher, self._troubles)
+        self._running: dict[str, tuple[Callable[[], None], threading.Thread]] = {}
 
     def __enter__(self) -> "Appliance":
-        if self.publisher:
-            self._start("mqtt", self.publisher.run, self.publisher.stop)
         self._start("store", self.recorder.run, self.recorder.stop)
         self._start("inference", lambda _: self.loop.run(), self.loop.stop)
         with connect(self.folder) as db:
-            self.gallery.refresh(db)  # before the first frame
+            self._watcher.prepare(db)
+        self._start("mqtt", self._publisher.run, self._publisher.stop)
         self._start("watcher", self._watcher.run, self._watcher.stop)
+        self._start("fleet", self.fleet.run, self.fleet.stop)
         self._start("faults", self.faults.run, self.faults.stop)
         return self
 
     def __exit__(self, *_: object) -> None:
         """Stop from the cameras downstream, so that open tracks are decided, written and sent."""
-        deadline = time.monotonic() + STOP_SECONDS
-        for stop, thread in reversed(self._running):
+        for name, seconds in STOP_SECONDS.items():
+            stop, thread = self._running[name]
             stop()
-            thread.join(min(STOP_SECONDS / 2, max(0, deadline - time.monotonic())))
+            thread.join(seconds)
 
     def _start(self, name: str, run: Callable[[Database], None], stop: Callable[[], None]) -> None:
         def work() -> None:
@@ -95,8 +102,17 @@ class Appliance:
                 self.failed.set()
 
         thread = threading.Thread(target=work, name=name, daemon=True)
-        self._running.append((stop, thread))
+        self._running[name] = stop, thread
         thread.start()
+
+    @property
+    def publisher(self) -> Publisher | None:
+        """None while the box has no broker."""
+        return self._publisher if self._publisher.access else None
+
+    @property
+    def device_id(self) -> str:
+        return access.device_id if (access := self._publisher.access) else self._first_id
 
     @property
     def turning(self) -> bool:
@@ -105,12 +121,33 @@ class Appliance:
     def _troubles(self) -> Iterator[Trouble]:
         yield from camera_troubles(self.cameras.watched, self.loop.views)
         yield from disk_troubles(shutil.disk_usage(self.folder.path).free, self.recorder.problem)
-        if self.publisher and (problem := self.publisher.problem):
-            yield broker_trouble(self.publisher.broker, problem)
+        if (access := self._publisher.access) and (problem := self._publisher.problem):
+            yield broker_trouble(access.account.broker, problem)
+        elif self.fleet.problem:
+            yield Trouble("fleet", "fleet", f"The fleet is not syncing: {self.fleet.problem}.")
+        if total := self._publisher.lately_given_up:
+            yield Trouble("outbox", "outbox", f"Alerts waited too long and were given up: {total:,} so far. See Hits.")
+        for box in self.fleet.lost:
+            yield Trouble("box_lost", box, f"Box {box} has gone silent. Check its power and its network.")
+
+    def _headlines(self) -> object:
+        return [(id, one.state.status) for id, one in self.cameras.watched.items()], self.faults.active, self.turning
+
+    def vitals(self) -> Vitals:
+        """What a fleet's leader is told of this box."""
+        states = [one.state.status for one in self.cameras.watched.values()]
+        return Vitals(
+            url=self.settings.dashboard_url,
+            embedder=self.models.embedder.model.id,
+            people=len(self.matcher.gallery),
+            cameras=len(states),
+            cameras_online=states.count("online"),
+            faults=[one.text for one in self.faults.active] + ([] if self.turning else ["Recognition has stalled."]),
+        )
 
     def health(self, db: Database) -> dict[str, Any]:
         """The payload of the health topic. It names no person and holds no password."""
-        publisher = self.publisher
+        publisher, access = self._publisher, self._publisher.access
         return {
             "time": timestamp(time.time()),
             "clock_synced": clock_synced(),
@@ -134,8 +171,10 @@ class Appliance:
                 "problem": self.recorder.problem,
                 "dropped_records": self.recorder.dropped,
             },
-            "broker": publisher and {"address": str(publisher.broker), "problem": publisher.problem},
-            "outbox": {"waiting": outbox.size(db)},
+            "broker": access and {"address": str(access.account.broker), "problem": publisher.problem},
+            "outbox": {"waiting": publisher.waiting(db), "given_up": publisher.given_up(db)},
+            "faults": [{"id": one.id, "kind": one.kind, "text": one.text} for one in self.faults.active],
+            "fleet": self.fleet.health(db),
             "watchlist": {
                 "revision": self.gallery.revision,
                 "people": len(self.matcher.gallery),

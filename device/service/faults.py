@@ -23,15 +23,16 @@ from device.store.outbox import Message
 
 log = logging.getLogger(__name__)
 
-Kind = Literal["camera_dead", "camera_blinded", "disk_full", "broker", "box_lost", "fleet"]
+Kind = Literal["camera_dead", "camera_blinded", "disk_full", "broker", "outbox", "box_lost", "fleet"]
 
 RAISE_SECONDS: dict[Kind, float] = {
     "camera_dead": 2,
     "camera_blinded": 10,
     "disk_full": 0,
     "broker": 3,
+    "outbox": 0,
     "box_lost": 0,
-    "fleet": 0,
+    "fleet": 10,
 }
 """How long a trouble lasts before it is a fault. Lowering one tells of every flicker."""
 CLEAR_SECONDS = 2
@@ -57,7 +58,7 @@ class Fault:
     id: str
     kind: Kind
     subject: str
-    """The id of the camera or box, or "disk" or "broker"."""
+    """The id of the camera or box, or "disk", "broker", "outbox" or "fleet"."""
     text: str
     """A sentence for an operator."""
     since: float
@@ -91,7 +92,7 @@ class FaultTracker:
 class Faults:
     """The thread that looks for faults and publishes them."""
 
-    def __init__(self, publisher: Publisher | None, troubles: Callable[[], Iterable[Trouble]]) -> None:
+    def __init__(self, publisher: Publisher, troubles: Callable[[], Iterable[Trouble]]) -> None:
         self.active: list[Fault] = []
         """Oldest first. It is replaced and never changed, so any thread may read it."""
         self._publisher = publisher
@@ -102,6 +103,7 @@ class Faults:
         self._stopping.set()
 
     def run(self, db: Database) -> None:
+        db.execute("PRAGMA busy_timeout = 1000")
         restored = [Fault(**row) for row in json.loads(meta(db, "faults") or "[]")]
         tracker = FaultTracker(restored, time.monotonic())
         while not self._stopping.wait(POLL_SECONDS):
@@ -111,17 +113,16 @@ class Faults:
                 self._tell(db, [_note(one, "raised") for one in raised] + [_note(one, "cleared") for one in cleared])
 
     def _tell(self, db: Database, messages: list[Message]) -> None:
+        messages = messages if self._publisher.access else []
         try:
             with writing(db):
                 set_meta(db, "faults", json.dumps([asdict(fault) for fault in self.active]))
-                for one in messages if self._publisher else ():
+                for one in messages:
                     outbox.add(db, one)
         except sqlite3.DatabaseError:
-            if self._publisher:
-                for one in messages:
-                    self._publisher.send_unsaved(one)
-        if self._publisher:
-            self._publisher.wake()
+            for one in messages:
+                self._publisher.send_unsaved(one)
+        self._publisher.wake()
 
 
 def _note(fault: Fault, state: str) -> Message:
@@ -134,7 +135,7 @@ def camera_troubles(cameras: Mapping[str, Watched], views: Mapping[str, View]) -
     for camera_id, watched in cameras.items():
         name, state, view = watched.record.name, watched.state, views.get(camera_id)
         if state.status == "offline":
-            yield Trouble("camera_dead", camera_id, f"Camera {name} is offline: {state.problem}.")
+            yield Trouble("camera_dead", camera_id, f"Camera {name} is offline: {str(state.problem).rstrip('.')}.")
         elif state.status == "online" and view and is_blind(view):
             yield Trouble("camera_blinded", camera_id, f"Camera {name} shows nothing: it is covered, dark or dazzled.")
 

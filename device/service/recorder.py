@@ -3,9 +3,12 @@
 import logging
 import sqlite3
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from sqlite_utils import Database
 
@@ -14,140 +17,178 @@ from device.alerts.publisher import Publisher
 from device.outcomes import Hit, Outcome, Pass, Seen
 from device.service.clock import clock_synced, utc_offset
 from device.service.hit_picture import scene
+from device.service.hit_record import hit_record
 from device.service.survey import Survey
 from device.settings import Settings
 from device.store import hits, outbox, passes, people
-from device.store.database import writing
+from device.store.database import meta, writing
+from device.store.outbox import Message
 from device.store.pictures import jpeg
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 MAX_WAITING = 64
-"""Of hits, and again of other outcomes. A hit holds a whole frame."""
+"""In each of the three queues. A new hit holds a whole frame."""
+PATIENCE_SECONDS = 0.5
+"""How long a hit waits for the write lock before it goes out from memory."""
+LOCKED_SECONDS = 10
+"""A lock held for less than this is somebody's ordinary work, and no problem."""
+
+
+@dataclass(frozen=True)
+class _Described:
+    track: Pass
+    record: hits.HitRecord
+    face: bytes
+    scene: bytes
+    message: Message | None
+    """None if it is on a list that only logs, or if the box has no broker."""
 
 
 class Recorder:
     def __init__(
-        self, settings: Settings, publisher: Publisher | None, survey: Survey, camera_name: Callable[[str], str]
+        self, settings: Settings, publisher: Publisher, survey: Survey, camera_name: Callable[[str], str]
     ) -> None:
         self.problem: str | None = None
-        """Why the last write failed, until one succeeds."""
+        """Why writes fail, until one succeeds."""
         self.dropped = 0
-        self._settings = settings
-        self._survey = survey
-        self._publisher = publisher
-        self._camera_name = camera_name
+        self._settings, self._publisher, self._survey, self._camera_name = settings, publisher, survey, camera_name
         self._changed = threading.Condition()
-        self._hits: deque[Outcome] = deque(maxlen=MAX_WAITING)
-        self._others: deque[Outcome] = deque(maxlen=MAX_WAITING)
+        self._hits: deque[Hit] = deque(maxlen=MAX_WAITING)
+        self._unwritten: deque[_Described] = deque(maxlen=MAX_WAITING)
+        self._others: deque[Pass | Seen] = deque(maxlen=MAX_WAITING)
+        self._failing_since: float | None = None
         self._stopping = False
 
     def report(self, outcome: Outcome) -> None:
+        if isinstance(outcome, Pass):
+            self._survey.note(outcome)
+        if isinstance(outcome, Hit):
+            self._queue(self._hits, outcome)
+        elif isinstance(outcome, Seen) or not outcome.walk_test:
+            self._queue(self._others, outcome)
+
+    def _queue(self, queue: deque[T], item: T) -> None:
         with self._changed:
-            queue = self._hits if isinstance(outcome, Hit) else self._others
             self.dropped += len(queue) == MAX_WAITING
-            queue.append(outcome)
+            queue.append(item)
             self._changed.notify()
 
     def stop(self) -> None:
-        """What is already waiting is still written."""
+        """What is already waiting is still written, if the disk takes it."""
         with self._changed:
             self._stopping = True
             self._changed.notify()
 
     def run(self, db: Database) -> None:
-        while outcome := self._next():
-            try:
-                self.write(db, outcome)
-                self.problem = None
-            except sqlite3.DatabaseError as error:
-                if str(error) != self.problem:
-                    log.error("Cannot write to the database: %s. Hits still go out, but are not kept.", error)
+        db.execute(f"PRAGMA busy_timeout = {PATIENCE_SECONDS * 1000:.0f}")
+        # sqlite-utils finds this out by making a table. On a full disk it would decide no, and upsert nothing for good.
+        db._supports_on_conflict = True
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._hits or self._unwritten or self._others or self._stopping)
+                hit = self._hits.popleft() if self._hits else None
+            if hit:
+                self._raise(db, hit)
+            elif not self._catch_up(db):
+                with self._changed:
+                    if self._stopping and not self._hits:
+                        return
+                    self._changed.wait_for(lambda: self._hits or self._stopping, PATIENCE_SECONDS)
+
+    def _catch_up(self, db: Database) -> bool:
+        """Write the oldest thing that waits. False if there is none, or if it has to wait some more."""
+        if self._unwritten:
+            late = self._unwritten[0]
+            # With the broker there it has gone out already. Otherwise the outbox is the safer place to wait.
+            queued = self._publisher.problem is not None
+            if done := self._attempt(lambda: self._store(db, late, queued)):
+                self._unwritten.popleft()
+            return done
+        if not self._others:
+            return False
+        outcome = self._others[0]
+        if done := self._attempt(lambda: self._keep(db, outcome)):
+            with self._changed:
+                if self._others[0] is outcome:  # unless newer ones have pushed it out
+                    self._others.popleft()
+        return done
+
+    def _attempt(self, write: Callable[[], None]) -> bool:
+        try:
+            write()
+        except sqlite3.IntegrityError as error:
+            log.error("The database will never take one record: %s", error)
+            self.dropped += 1
+        except sqlite3.DatabaseError as error:
+            self._failing_since = self._failing_since or time.monotonic()
+            brief = "locked" in str(error) and time.monotonic() - self._failing_since < LOCKED_SECONDS
+            if not brief and str(error) != self.problem:
+                log.error("Cannot write to the database: %s. Hits still go out.", error)
                 self.problem = str(error)
+            return False
+        self.problem = self._failing_since = None
+        return True
 
-    def _next(self) -> Outcome | None:
-        with self._changed:
-            self._changed.wait_for(lambda: self._hits or self._others or self._stopping)
-            queue = self._hits or self._others
-            return queue.popleft() if queue else None
-
-    def write(self, db: Database, outcome: Outcome) -> None:
-        match outcome:
-            case Hit() if outcome.record.walk_test:
-                self._send_test(db, outcome)
-            case Hit():
-                self._raise(db, outcome)
-            case Pass():
-                self._survey.note(outcome)
-                if not outcome.walk_test:
-                    self._keep(db, outcome)
-            case Seen():
-                hits.mark_seen(db, outcome.hit_id, outcome.time + utc_offset())
-
-    def _keep(self, db: Database, record: Pass) -> None:
+    def _keep(self, db: Database, outcome: Pass | Seen) -> None:
         with writing(db):
-            passes.count(db, record.camera, record.ended + utc_offset())
-            if record.person is None and not self._settings.keep_unmatched_minutes:
+            if isinstance(outcome, Seen):
+                hits.mark_seen(db, outcome.hit_id, outcome.time + utc_offset())
+                return
+            passes.count(db, outcome.camera, outcome.ended + utc_offset())
+            if outcome.person is None and not self._settings.keep_unmatched_minutes:
                 return
             # Neither an erased person nor an erased hit comes back because their track was still open.
-            erased_person = record.match and not people.get(db, record.match.person)
-            erased_hit = record.alert_frame is not None and not passes.exists(db, record.id)
+            erased_person = outcome.match and not people.get(db, outcome.match.person)
+            erased_hit = outcome.alert_frame is not None and not passes.exists(db, outcome.id)
             if not erased_person and not erased_hit:
-                passes.save(db, record, self._camera_name(record.camera), utc_offset())
-
-    def _send_test(self, db: Database, hit: Hit) -> None:
-        if self._publisher and (found := self._describe(db, hit)):
-            self._publisher.send_unsaved(hit_message(*found, self._settings.dashboard_url, clock_synced(), "test"))
+                passes.save(db, outcome, self._camera_name(outcome.camera), utc_offset())
 
     def _raise(self, db: Database, hit: Hit) -> None:
-        if not (found := self._describe(db, hit)):
+        if not (one := self._describe(db, hit)):
             return
-        record, name = found
-        message = hit_message(record, name, self._settings.dashboard_url, clock_synced())
-        publisher = self._publisher if record.alerts else None
-        pictures = jpeg(hit.face), jpeg(scene(hit), 80)
-        try:
-            with writing(db):
-                if not people.get(db, hit.match.person) or not people.get(db, record.person_id):
+        if not hit.record.walk_test:
+            log.info("Hit %s at %s", one.record.id, one.record.camera)
+            with suppress(sqlite3.DatabaseError):  # the next attempt tells why
+                if not self._failing_since:
+                    self._store(db, one, queued=True)
                     return
-                if record.runner_up_id and not people.get(db, record.runner_up_id):
-                    record = replace(record, runner_up_id=None, runner_up_score=None)
-                passes.save(db, hit.record, record.camera, utc_offset())
-                hits.add(db, record, *pictures)
-                if publisher:
-                    outbox.add(db, message)
-        except sqlite3.DatabaseError:
-            if publisher:
-                publisher.send_unsaved(message)
-            raise
-        if publisher:
-            publisher.wake()
-        log.info("Hit %s at %s", record.id, record.camera)
+            self._failing_since = self._failing_since or time.monotonic()
+            self._queue(self._unwritten, one)
+        if one.message:
+            self._publisher.send_unsaved(one.message)
 
-    def _describe(self, db: Database, hit: Hit) -> tuple[hits.HitRecord, str] | None:
-        """The hit's row and the person's name, unless they have just been erased."""
-        match = hit.match
-        person, score = people.get(db, match.person), match.score
-        if person is None:
+    def _store(self, db: Database, one: _Described, queued: bool) -> None:
+        record = one.record
+        # Looked at before the lock too, so that an erased person's face does not wait in memory for the disk.
+        if not _still_listed(db, one):
+            return
+        with writing(db):
+            if not _still_listed(db, one):
+                return
+            if record.runner_up_id and not people.get(db, record.runner_up_id):
+                record = replace(record, runner_up_id=None, runner_up_score=None)
+            passes.save(db, one.track, record.camera, utc_offset())
+            hits.add(db, record, one.face, one.scene)
+            if one.message and queued:
+                outbox.add(db, one.message)
+        if queued:
+            self._publisher.unsaved.withdraw(record.id)
+            self._publisher.wake()
+
+    def _describe(self, db: Database, hit: Hit) -> _Described | None:
+        """None if the person has just been erased."""
+        if not (found := hit_record(db, hit, self._camera_name(hit.record.camera))):
             return None
-        rival, rival_score = None, None
-        if match.runner_up and (rival := people.get(db, match.runner_up.person)):
-            rival_score = match.runner_up.score
-            if rival.alerts and not person.alerts:
-                # It could be either of them, so it alerts, under the name that the alert is for.
-                person, score, rival, rival_score = rival, rival_score, person, score
-        record = hits.HitRecord(
-            id=hit.record.id,
-            person_id=person.id,
-            camera_id=hit.record.camera,
-            camera=self._camera_name(hit.record.camera),
-            list=person.list,
-            alerts=bool(person.alerts),
-            time=hit.time + utc_offset(),
-            score=score,
-            threshold=match.threshold,
-            near_tie=rival is not None,
-            runner_up_id=rival.id if rival else None,
-            runner_up_score=rival_score,
-        )
-        return record, person.name
+        record, name = found
+        face, message, test = jpeg(hit.face), None, hit.record.walk_test
+        if self._publisher.access and (record.alerts or test):
+            url = meta(db, "leader_url") or self._settings.dashboard_url
+            message = replace(hit_message(record, name, url, clock_synced(), "test" if test else "hit"), face=face)
+        return _Described(hit.record, record, face, jpeg(scene(hit), 80), message)
+
+
+def _still_listed(db: Database, one: _Described) -> bool:
+    return all(people.get(db, person) for person in (one.record.person_id, one.track.person) if person)

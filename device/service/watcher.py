@@ -10,40 +10,48 @@ from functools import partial
 
 from sqlite_utils import Database
 
+from device.matching.matcher import Matcher
 from device.matching.visits import VISIT_SECONDS
 from device.service.cameras import Cameras
 from device.service.loop import InferenceLoop
-from device.settings import Settings
-from device.store import cameras, hits, retention
-from device.store.database import scrub
+from device.service.sweeper import Sweeper
+from device.store import cameras, hits
+from device.store.database import meta
 from device.watchlist.live import LiveGallery
 from models.errors import UserError
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 0.4
-SWEEP_SECONDS = 30
+POLL_SECONDS = 0.3
 SAVE_SECONDS = 3600
 
 
 class Watcher:
     def __init__(
         self,
-        settings: Settings,
+        sweeper: Sweeper,
         loop: InferenceLoop,
+        matcher: Matcher,
         gallery: LiveGallery,
         running: Cameras,
         given: Sequence[cameras.CameraRecord],
     ) -> None:
         """`given` are cameras to watch besides the stored ones."""
-        self._settings = settings
-        self._loop = loop
-        self._gallery = gallery
-        self._running = running
-        self._given = given
+        self._sweeper, self._loop, self._matcher, self._gallery = sweeper, loop, matcher, gallery
+        self._running, self._given = running, given
         self._stopping = threading.Event()
-        self._sweep_due = self._save_due = 0.0
+        self._save_due = time.monotonic() + SAVE_SECONDS
         self._ended_visits: set[str] = set()
+        self._dropped = None
+
+    def prepare(self, db: Database) -> None:
+        """Load the gallery before the first frame, and start the cameras."""
+        with suppress(sqlite3.OperationalError):  # `run` tries again, and tells why
+            self._gallery.refresh(db)
+        self._apply_cameras(db)
+
+    def _apply_cameras(self, db: Database) -> None:
+        self._running.apply([*self._given, *cameras.everyone(db)])
 
     def stop(self) -> None:
         self._stopping.set()
@@ -66,17 +74,25 @@ class Watcher:
 
     def _poll(self, db: Database) -> bool:
         """Returns whether there is more to do at once."""
-        self._running.apply([*self._given, *cameras.everyone(db)])
+        db.execute("PRAGMA busy_timeout = 1000")  # it tries again, and cameras and erasures must not wait for long
+        self._apply_cameras(db)
         rejected = set(hits.rejected(db, time.time() - VISIT_SECONDS))
         for hit_id in rejected - self._ended_visits:
             self._loop.call(partial(self._loop.pipeline.visits.end, hit_id))
         self._ended_visits = rejected
-        busy = self._gallery.refresh(db)
-        if time.monotonic() >= self._sweep_due:
-            self._sweep_due = time.monotonic() + SWEEP_SECONDS
-            if retention.sweep(db, self._settings, time.time()):
-                scrub(db)
+        try:
+            self._forget_dropped(db)
+            busy = self._gallery.refresh(db)
+        finally:
+            self._sweeper.sweep(db)  # on a full disk it is what makes room
         if time.monotonic() >= self._save_due:
             self._save_due = time.monotonic() + SAVE_SECONDS
             self._gallery.save_traffic(db)
         return busy
+
+    def _forget_dropped(self, db: Database) -> None:
+        """A follower drops people whom its leader lacks, and that leaves no tombstone for the gallery to see."""
+        if (dropped := meta(db, "people_dropped")) != self._dropped:
+            listed = {person_id for (person_id,) in db.execute("SELECT id FROM people")}
+            self._matcher.update([], set(self._matcher.gallery.people) - listed)
+            self._dropped = dropped

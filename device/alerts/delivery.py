@@ -1,0 +1,104 @@
+"""The waiting messages' way through one connection: in which order they go, and when they may be forgotten."""
+
+import heapq
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+
+from sqlite_utils import Database
+
+from device.alerts.connection import Connection, refused
+from device.alerts.events import EXPIRES_SECONDS
+from device.alerts.unsaved import Unsaved
+from device.store import outbox
+from device.store.outbox import Message
+
+WINDOW = 16
+"""Messages sent and not yet answered. A live hit waits behind no more than these."""
+SETTLE_SECONDS = 3
+"""A broker acknowledges before it saves. So a message goes again unless the broker is still there this much later."""
+RETRY_SECONDS = 5
+"""Before a refused message is offered again."""
+
+Numbered = tuple[int, Message]
+
+
+class Delivery:
+    def __init__(self, db: Database, connection: Connection, unsaved: Unsaved, delivered: set[int]) -> None:
+        """Numbers are added to `delivered`, for the caller to remove from the outbox and from memory."""
+        self.in_flight: dict[int, tuple[int, str]] = {}
+        """By the connection's number: ours, and the topic."""
+        self.accepted: deque[tuple[float, int]] = deque()
+        """When each was acknowledged, until it has settled."""
+        self._db, self._connection, self._unsaved, self._delivered = db, connection, unsaved, delivered
+        self._taken: set[int] = set()
+        self._refused: dict[int, str] = {}
+        self._retry_due = 0.0
+        self._passed = 0
+
+    @property
+    def refusal(self) -> str | None:
+        return next(iter(self._refused.values()), None)
+
+    def send(self, prepare: Callable[[Message], tuple[str, str]]) -> None:
+        """Fill the window. `prepare` gives a message's topic and payload."""
+        for number, message in islice(chain(self._live(), self._backlog()), WINDOW - len(self.in_flight)):
+            topic, payload = prepare(message)
+            self._taken.add(number)
+            self.in_flight[self._connection.publish(topic, payload)] = number, topic
+
+    def note_answers(self, now: float) -> None:
+        answers = self._connection.answers()
+        for sent, refusal in answers.items():
+            if sent in self.in_flight:
+                number, topic = self.in_flight.pop(sent)
+                if refusal:
+                    self._refused[number] = refused(topic, refusal)
+                else:
+                    self._refused.pop(number, None)
+                    self.accepted.append((now, number))
+        if answers:
+            self.settle(before=now - SETTLE_SECONDS)
+        if self._refused and now >= self._retry_due and not self.in_flight:
+            self._retry_due = now + RETRY_SECONDS
+            self._offer_again()
+
+    def settle(self, before: float) -> None:
+        while self.accepted and self.accepted[0][0] <= before:
+            _, number = self.accepted.popleft()
+            self._taken.discard(number)
+            self._delivered.add(number)
+
+    def _offer_again(self) -> None:
+        self._taken -= self._refused.keys()
+        self._passed = 0
+        waiting = {*self._unsaved.waiting(), *outbox.numbers(self._db, 0, outbox.MAX_WAITING)}
+        self._refused = {number: why for number, why in self._refused.items() if number in waiting}
+
+    def _due(self, number: int) -> bool:
+        return number not in self._taken and number not in self._delivered
+
+    def _saved(self, number: int) -> Iterator[Numbered]:
+        if self._due(number) and (message := outbox.get(self._db, number)):
+            yield number, message
+
+    def _in_memory(self) -> Iterator[Numbered]:
+        return (one for one in self._unsaved.waiting().items() if self._due(one[0]))
+
+    def _live(self) -> Iterator[Numbered]:
+        """The hits that can still be acted on."""
+        start, end = time.time() - EXPIRES_SECONDS, time.time() + EXPIRES_SECONDS
+        yield from (one for one in self._in_memory() if one[1].topic == "hit" and start <= one[1].time <= end)
+        for number in outbox.hits_between(self._db, start, end):
+            yield from self._saved(number)
+
+    def _backlog(self) -> Iterator[Numbered]:
+        """In the order of the events, so a review follows its hit, and a fault's clearing the fault."""
+        yield from heapq.merge(self._outbox(), self._in_memory(), key=lambda one: one[1].time)
+
+    def _outbox(self) -> Iterator[Numbered]:
+        while numbers := outbox.numbers(self._db, self._passed, WINDOW):
+            for number in numbers:
+                yield from self._saved(number)
+                self._passed = number

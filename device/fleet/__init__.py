@@ -1,0 +1,1 @@
+"""One watchlist across a fleet of doors. docs/fleet.md describes the protocol."""

@@ -1,0 +1,220 @@
+"""Making a fleet, and changing who is in it. The daemon picks up each change by itself."""
+
+import secrets
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from sqlite_utils import Database
+
+from device.alerts import access as accesses
+from device.alerts.access import Access, Account, require_access, save_account
+from device.alerts.accounts import LEADER, Accounts, checked_name
+from device.alerts.connection import Connection, briefly
+from device.fleet import crypto, ledger, rules
+from device.fleet import membership as memberships
+from device.fleet.letters import Announcement, Position, Rejected, Roster, Signed
+from device.fleet.membership import Identity, Membership
+from device.fleet.tokens import JoinToken, RecoveryKey
+from device.folder import DataFolder
+from device.settings import Settings
+from device.store import audit
+from device.store.database import meta, set_meta, writing
+from models.errors import UserError
+
+
+@dataclass(frozen=True)
+class Admin:
+    db: Database
+    folder: DataFolder
+    settings: Settings
+
+    def init(self, keep: Callable[[RecoveryKey], None]) -> None:
+        """`keep` is given the recovery key, which this box does not store, before anything rests on it."""
+        if memberships.load(self.folder):
+            raise UserError("This box is already in a fleet. To add a box, run `doorsight fleet invite` on the leader.")
+        access, private = self._access(), crypto.new_key()
+        identity = Identity(box=access.device_id, root=crypto.signing_public(private))
+        with briefly(access) as connection:
+            account = access.account
+            if account.managed:
+                account = Accounts(connection, access).add(f"recovery-{identity.fleet}", [LEADER])
+            keep(RecoveryKey(account=account, private=private))
+            save_account(self.folder, access.account)
+            self._lead(connection, memberships.appoint(identity, private, None, time.time()), "make fleet")
+
+    def check_invitation(self, box: str | None, login: tuple[str, str] | None) -> None:
+        access, membership = self._access(), memberships.load(self.folder)
+        if box is not None and checked_name(box) in (membership.roster.members if membership else [access.device_id]):
+            raise UserError(f"The fleet already has a box named {box}. Choose another name, or remove that one first.")
+        if access.account.broker.user and not access.account.managed and not login:
+            raise UserError("Each box needs an account of its own. Make one on the broker, and give it with --user.")
+
+    def invite(self, box: str | None, login: tuple[str, str] | None = None) -> JoinToken:
+        """`login` is the box's account on a broker whose accounts are not ours to make."""
+        membership, access = self._leading(), self._access()
+        self.check_invitation(box := f"box-{secrets.token_hex(4)}" if box is None else box, login)
+        identity, account = Identity(box=box, root=membership.identity.root), access.account
+        with briefly(access) as connection:
+            if login:
+                account = account.with_login(*login)
+            elif account.managed:
+                account = Accounts(connection, access).add_box(box)
+            with writing(self.db):
+                membership = self._leading()
+                membership = membership.with_members(membership.roster.members | {box: identity.public}, time.time())
+                self._save(membership, "invite box", box)
+            connection.deliver(identity.topic(f"at/{box}"), b"", retain=True)  # that of an earlier box of this name
+            _publish_roster(connection, membership)
+        return JoinToken(account=account, identity=identity, leader_url=self.settings.dashboard_url)
+
+    def remove(self, box: str) -> None:
+        """The key changes first, so the box is shut out even if the broker cannot be reached."""
+        with writing(self.db):
+            membership = self._leading()
+            if box == membership.identity.box:
+                raise UserError("The leader cannot remove itself. Run `doorsight fleet promote` on another box.")
+            if was_member := box in (members := membership.roster.members):
+                membership = membership.with_members({id: members[id] for id in members.keys() - {box}}, time.time())
+                self._save(membership, "remove box", box)
+                self.db.execute("DELETE FROM unsent_hits WHERE box = ?", [box])
+                self.db.execute("DELETE FROM boxes WHERE id = ?", [box])
+        try:
+            with briefly(access := self._access()) as connection:
+                _publish_roster(connection, membership)
+                had_account = access.account.managed and Accounts(connection, access).remove(box, f"box:{box}")
+        except UserError as error:
+            raise UserError(f"{box} has no key to the fleet, but may still log in; run this again. {error}") from None
+        if not was_member and not had_account:
+            raise UserError(f"The fleet has no box named {box!r}. `doorsight fleet status` lists them.")
+
+    def has_joined(self, token: JoinToken) -> bool:
+        """Raises UserError if the box is not free to join with this token."""
+        identity, settings, membership = token.identity, self.settings, memberships.load(self.folder)
+        if membership and membership.identity == identity and membership.is_member:
+            return True
+        if membership and membership.is_member and (membership.leads or membership.identity.root != identity.root):
+            raise UserError("This box is already in a fleet. Run `doorsight fleet leave` first.")
+        if settings.device_id not in ("", identity.box):
+            raise UserError(f"The token is for a box named {identity.box}. Remove the device_id setting first.")
+        if settings.mqtt and str(Account(url=settings.mqtt).broker) != str(token.account.broker):
+            raise UserError(f"The fleet uses the broker at {token.account.broker}. Remove the mqtt setting first.")
+        return False
+
+    def loss_on_joining(self, token: JoinToken) -> str | None:
+        """What the box holds that joining takes away, in words."""
+        membership = memberships.load(self.folder)
+        if membership and membership.identity.root == token.identity.root and meta(self.db, "leader_url"):
+            return None  # all that it holds is a copy
+        people, users = self.db.table("people").count, self.db.table("users").count
+        if not people and not users:
+            return None
+        return (
+            f"Joining replaces this box's people ({people:,}) and users ({users:,}) with the leader's, and erases the "
+            "hits of those people. To keep the people, run `doorsight people export` here and import on the leader."
+        )
+
+    def join(self, token: JoinToken) -> None:
+        """This box's people and users give way to the leader's when the first copy is complete."""
+        identity, settings = token.identity, self.settings
+        with briefly(Access(token.account, identity.box, settings.mqtt_certificate, settings.mqtt_key)) as connection:
+            if not (membership := _with_published_roster(connection, identity, None)):
+                raise UserError("The broker knows nothing of this fleet. Start the leader, and try again.")
+            if not membership.is_member:
+                raise UserError("This token has been withdrawn. Make another with `doorsight fleet invite`.")
+            topic = identity.topic(f"at/{identity.box}")
+            if dict(connection.retained(topic)).get(topic):
+                raise UserError("This token has been used. Each box needs its own, from `doorsight fleet invite`.")
+            with writing(self.db):
+                save_account(self.folder, token.account)
+                set_meta(self.db, "device_id", identity.box)
+                ledger.follow(self.db, token.leader_url)
+                self._save(membership, "join fleet", identity.fleet)
+            connection.deliver(topic, identity.write(topic, Position()), retain=True)
+
+    def promote(self, recovery: RecoveryKey, force: bool = False) -> str:
+        """Returns the old leader's name."""
+        saved = memberships.load(self.folder)
+        if not saved or saved.leads:
+            raise UserError("Only a follower can be promoted. Run this on the box that is to lead.")
+        if crypto.signing_public(recovery.private) != saved.identity.root:
+            raise UserError("That is the recovery key of another fleet.")
+        access = self._access()
+        if access.account.managed and (broker := recovery.account.broker).user:
+            access = replace(access, account=access.account.with_login(broker.user, broker.password or ""))
+        with briefly(access) as connection:
+            old = _with_published_roster(connection, saved.identity, saved) or saved
+            if not force and (ahead := self._ahead(connection, old)):
+                raise UserError(
+                    f"This box lacks changes that these have: {', '.join(ahead)}. "
+                    "Promote one of them, or give --force to lose those changes."
+                )
+            if access.account.managed:
+                accounts = Accounts(connection, access)
+                accounts.remove(old.roster.leader, f"box:{old.roster.leader}")
+                accounts.make_leader(saved.identity.box)
+            new = memberships.appoint(saved.identity, recovery.private, old.roster, time.time())
+            self._lead(connection, new, "promote box")
+        return old.roster.leader
+
+    def leave(self) -> None:
+        """The box keeps its copy of the watchlist and the users, as its own."""
+        with writing(self.db):
+            membership = memberships.load(self.folder)
+            (self.folder.path / memberships.FILE).unlink(missing_ok=True)
+            if membership and not membership.leads:
+                (self.folder.path / accesses.FILE).unlink(missing_ok=True)
+            ledger.lead(self.db, self.folder)
+            audit.record(self.db, audit.COMMAND_LINE, "leave fleet")
+
+    def _ahead(self, connection: Connection, membership: Membership) -> list[str]:
+        identity, positions, epoch = membership.identity, {}, None
+        for signed in _retained(connection, membership, "head") + _retained(connection, membership, "at/+"):
+            if isinstance(signed.content, Announcement):
+                epoch = signed.content.head.epoch
+            elif isinstance(signed.content, Position) and signed.sender != identity.box:
+                positions[signed.sender] = signed.content
+        return rules.ahead_of(ledger.position(self.db), positions, epoch)
+
+    def _access(self) -> Access:
+        return require_access(self.db, self.folder, self.settings)
+
+    def _leading(self) -> Membership:
+        if not (membership := memberships.load(self.folder)):
+            raise UserError("This box is in no fleet. Make one with `doorsight fleet init`.")
+        if not membership.leads:
+            raise UserError(f"Only the leader can do that. Run it on {membership.roster.leader}.")
+        return membership
+
+    def _lead(self, connection: Connection, membership: Membership, action: str) -> None:
+        with writing(self.db):
+            ledger.lead(self.db, self.folder)
+            self._save(membership, action, membership.identity.box)
+        _publish_roster(connection, membership)
+
+    def _save(self, membership: Membership, action: str, subject: str) -> None:
+        audit.record(self.db, audit.COMMAND_LINE, action, subject)
+        memberships.save(self.folder, membership)
+
+
+def _publish_roster(connection: Connection, membership: Membership) -> None:
+    connection.deliver(membership.identity.topic("roster"), membership.signed_roster, retain=True)
+
+
+def _with_published_roster(connection: Connection, identity: Identity, own: Membership | None) -> Membership | None:
+    """None unless the broker holds a roster that is newer than one's own."""
+    for topic, letter in connection.retained(identity.topic("roster")):
+        with suppress(Rejected):
+            roster = identity.read(topic, letter, {}).content
+            if isinstance(roster, Roster) and (not own or roster.version > own.roster.version):
+                return Membership(identity=identity, signed_roster=letter)
+    return None
+
+
+def _retained(connection: Connection, membership: Membership, last: str) -> list[Signed]:
+    found = []
+    for topic, letter in connection.retained(membership.identity.topic(last)):
+        with suppress(Rejected):
+            found.append(membership.identity.read(topic, letter, membership.roster.members))
+    return found

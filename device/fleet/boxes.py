@@ -1,0 +1,105 @@
+"""What the leader knows of each follower."""
+
+import math
+import time
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from sqlite_utils import Database
+
+from device.alerts.events import timestamp
+from device.fleet import ledger, rules
+from device.fleet.letters import Head, Position, Vitals
+from device.fleet.membership import Membership
+from device.store.database import reading, writing
+
+SAVE_SECONDS = 0.5
+REFRESH_SECONDS = 60
+"""With no news, the times at which boxes were seen are saved this often."""
+
+
+@dataclass(frozen=True)
+class Sighting:
+    position: Position
+    vitals: Vitals
+    seen: float
+    """UTC."""
+    lost: bool = False
+
+
+def sightings(db: Database) -> dict[str, Sighting]:
+    rows = db.execute("SELECT id, epoch, revision, vitals, seen, lost FROM boxes")
+    return {
+        id: Sighting(Position(epoch=epoch, revision=revision), Vitals.model_validate_json(vitals), seen, bool(lost))
+        for id, epoch, revision, vitals, seen, lost in rows
+    }
+
+
+class Sightings:
+    """Kept in memory, and written only when there is news: a large fleet reports many times a second."""
+
+    def __init__(self, db: Database, now: float) -> None:
+        self.known = sightings(db)
+        self._db = db
+        self._heard = dict.fromkeys(self.known, now)
+        self._saved = -math.inf
+        self._news = False
+
+    def note(self, box: str, position: Position, vitals: Vitals, now: float) -> None:
+        old = self.known.get(box)
+        self._news |= not old or (old.position, old.vitals, old.lost) != (position, vitals, False)
+        self.known[box], self._heard[box] = Sighting(position, vitals, time.time()), now
+
+    def tend(self, membership: Membership, now: float) -> None:
+        self.known = {box: one for box, one in self.known.items() if box in membership.roster.members}
+        for box, one in self.known.items():
+            if not one.lost and now - self._heard[box] > rules.LOST_SECONDS:
+                self.known[box], self._news = replace(one, lost=True), True
+        if self.known and now - self._saved >= (SAVE_SECONDS if self._news else REFRESH_SECONDS):
+            self._saved = now
+            rows = [
+                (box, one.position.epoch, one.position.revision, one.seen, one.lost, one.vitals.model_dump_json())
+                for box, one in self.known.items()
+            ]
+            with writing(self._db):
+                self._db.conn.executemany("INSERT OR REPLACE INTO boxes VALUES (?, ?, ?, ?, ?, ?)", rows)
+            self._news = False
+
+
+@dataclass(frozen=True)
+class BoxStatus:
+    id: str
+    state: Literal["leader", "follower", "removed", "invited", "lost", "behind", "up to date"]
+    """Only the leader can tell the last four apart."""
+    revision: int | None = None
+    """None if it is unknown, or the box has nothing of the leader's present epoch."""
+    erasures_pending: int | None = None
+    seen: float | None = None
+    vitals: Vitals | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"seen": self.seen and timestamp(self.seen), "vitals": self.vitals and dict(self.vitals)}
+
+
+def everyone(db: Database, membership: Membership) -> list[BoxStatus]:
+    """The leader first."""
+    roster, own = membership.roster, membership.identity.box
+    others = sorted(roster.members.keys() - {roster.leader})
+    if not membership.is_member:
+        return [BoxStatus(own, "removed")]
+    if not membership.leads:
+        revision = ledger.position(db).revision
+        followers = [BoxStatus(box, "follower", revision if box == own else None) for box in others]
+        return [BoxStatus(roster.leader, "leader"), *followers]
+    with reading(db):
+        head, known = ledger.head(db), sightings(db)
+        return [BoxStatus(own, "leader", head.revision, 0), *(_status(db, box, known.get(box), head) for box in others)]
+
+
+def _status(db: Database, box: str, one: Sighting | None, head: Head) -> BoxStatus:
+    revision = rules.page_start(one.position, head) if one else 0
+    pending = db.table("ledger").count_where("kind = 'erased' AND revision > ?", [revision])
+    if not one:
+        return BoxStatus(box, "invited", None, pending)
+    status = BoxStatus(box, "behind" if revision < head.revision else "up to date", revision or None, pending)
+    return replace(status, state="lost" if one.lost else status.state, seen=one.seen, vitals=one.vitals)

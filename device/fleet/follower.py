@@ -1,0 +1,64 @@
+"""A follower's side of the exchange. It uses the database, but neither the network nor a clock."""
+
+import secrets
+from collections.abc import Callable
+
+from sqlite_utils import Database
+
+from device.fleet import copying, hit_mail, ledger, rules
+from device.fleet.letters import Page, Request, Vitals
+from device.folder import DataFolder
+from device.store import erasure
+from device.store.database import meta, reading, set_meta, writing
+
+
+class Follower:
+    def __init__(self, db: Database, folder: DataFolder, vitals: Callable[[], Vitals], now: float) -> None:
+        self.asking = rules.Asking()
+        self.heard = now
+        """When the leader last answered."""
+        self._db, self._folder, self._vitals = db, folder, vitals
+        self._ticket = b""
+        self._got: list[int] = []
+
+    def request(self, now: float) -> Request | None:
+        """The one that is due, if any."""
+        db = self._db
+        if not self.asking.should_ask(now, lambda: hit_mail.TO_LEADER in hit_mail.calling(db)):
+            return None
+        self.asking.asked(nonce := secrets.token_bytes(16), now)
+        with reading(db):
+            return Request(
+                nonce=nonce,
+                ticket=self._ticket,
+                position=ledger.position(db),
+                vitals=self._vitals(),
+                erasures=ledger.forgotten_erasures(db, rules.PAGE_RECORDS),
+                mail=hit_mail.waiting(db, hit_mail.TO_LEADER) if self._ticket else [],
+                got=self._got,
+            )
+
+    def take(self, page: Page, now: float) -> None:
+        """All of it or none."""
+        db = self._db
+        self.asking.check(page, ledger.position(db))
+        if page.records or page.mail or page.got or page.url != meta(db, "leader_url"):
+            self._write(page)
+        elif rules.position_after(page, lambda: ledger.digest(db)) != ledger.position(db):
+            self._write(page)
+            self.asking.again = True
+        self._ticket, self._got, self.heard = page.ticket, [one.number for one in page.mail], now
+        self.asking.answered(page, now)
+
+    def _write(self, page: Page) -> None:
+        db = self._db
+        with writing(db):
+            if not meta(db, "leader_url"):
+                return  # a command has just made this box the leader, or taken it out of the fleet
+            set_meta(db, "leader_url", page.url)
+            hit_mail.delivered(db, hit_mail.TO_LEADER, page.got)
+            copying.apply(db, self._folder, page)
+            for mail in page.mail:
+                hit_mail.take_from_leader(db, mail)
+        if rules.is_last(page):
+            erasure.finish(db, seconds=1)  # before the leader is told that an erasure is applied

@@ -1,0 +1,134 @@
+"""A follower's hits go to the leader, and what is decided there comes back. The leader has the last word."""
+
+import logging
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import asdict
+
+from pydantic import TypeAdapter
+from sqlite_utils import Database
+
+from device import review
+from device.alerts.events import review_message
+from device.fleet import rows, rules
+from device.fleet.letters import HitMail, Row, Tables
+from device.store import erasure, hits, outbox, people, reviews
+from device.store.database import writing
+from device.store.hits import HitRecord
+from device.store.reviews import Review
+from models.errors import UserError
+
+log = logging.getLogger(__name__)
+
+TO_LEADER = ""
+_STATE = {"hits": "id", "reviews": "hit_id"}
+_EVERYTHING = _STATE | {"passes": "id", "pass_faces": "pass_id", "hit_pictures": "hit_id"}
+_HIT, _REVIEWS = TypeAdapter(HitRecord), TypeAdapter(list[Review])
+
+
+def waiting(db: Database, box: str) -> list[HitMail]:
+    """The newest first, so that a live hit goes ahead of a backlog."""
+
+    def tables(hit_id: str) -> Tables:
+        wanted = _EVERYTHING if box == TO_LEADER else _STATE
+        return {table: rows.read(db, table, column, hit_id) for table, column in wanted.items()}
+
+    query = "SELECT number, hit_id, gone FROM unsent_hits WHERE box = ? ORDER BY number DESC LIMIT ?"
+    found = db.execute(query, [box, rules.PAGE_RECORDS]).fetchall()
+    mail = (HitMail(number=number, id=id, tables={} if gone else tables(id)) for number, id, gone in found)
+    return rules.pageful(mail, lambda one: one.tables)
+
+
+def calling(db: Database) -> dict[str, int]:
+    """For each box with mail waiting, the latest's number."""
+    return dict(db.execute("SELECT box, max(number) FROM unsent_hits GROUP BY box").fetchall())
+
+
+def delivered(db: Database, box: str, numbers: Iterable[int]) -> None:
+    db.conn.executemany("DELETE FROM unsent_hits WHERE box = ? AND number = ?", [(box, number) for number in numbers])
+
+
+def send_all_again(db: Database) -> None:
+    own = "SELECT id, '' FROM hits WHERE NOT instr(camera_id, ':') ORDER BY time"
+    db.execute(f"INSERT OR IGNORE INTO unsent_hits (hit_id, box) {own}")
+
+
+def take_from_follower(db: Database, box: str, mail: HitMail, two_person: bool) -> None:
+    """One that can never be stored is logged, and does not hold up the rest."""
+    try:
+        if mail.tables:
+            with writing(db):
+                _file(db, box, mail, two_person)
+        elif (held := _row(db, mail.id)) and str(held["camera_id"]).startswith(f"{box}:"):
+            review.erase(db, mail.id, box)
+    except (LookupError, ValueError, OverflowError, UserError, sqlite3.IntegrityError) as error:
+        why = error if isinstance(error, UserError) else type(error).__name__  # the others may quote a note
+        log.warning("Left out a change to hit %.32s from %s: %s", mail.id, box, why)
+
+
+def _file(db: Database, box: str, mail: HitMail, two_person: bool) -> None:
+    theirs, held, unsent = mail.tables["hits"][0], _row(db, mail.id), _unsent(db, mail.id)
+    hit = _HIT.validate_python(theirs)
+    camera = {"camera_id": f"{box}:{hit.camera_id}", "camera": f"{box}: {hit.camera}"}
+    if any(one["camera_id"] != camera["camera_id"] for one in rows.read(db, "passes", "id", mail.id)):
+        raise UserError("it is another box's")
+    if not people.get(db, hit.person_id) or (unsent and not held):
+        return  # the person or the hit has been erased here
+    track = mail.tables["passes"][0]
+    named = {key: _listed(db, track[key]) or hit.person_id for key in ("person_id", "nearest_id")}
+    rows.put(db, "passes", [track], id=mail.id, **camera, **named)
+    db.execute("DELETE FROM pass_faces WHERE pass_id = ?", [mail.id])
+    rows.put(db, "pass_faces", mail.tables["pass_faces"], pass_id=mail.id)
+    made = [one for one in _REVIEWS.validate_python(mail.tables["reviews"]) if one.hit_id == mail.id]
+    if held:
+        _merge(db, mail.id, held, theirs, unsent)
+        _add_reviews(db, hit, made, theirs["verdict"], two_person)
+        return
+    runner_up = {} if _listed(db, hit.runner_up_id) else {"runner_up_id": None, "runner_up_score": None}
+    rows.put(db, "hits", [theirs | asdict(hit) | runner_up], id=mail.id, **camera)
+    rows.put(db, "hit_pictures", mail.tables["hit_pictures"], hit_id=mail.id)
+    db.table("reviews").insert_all(map(asdict, made), ignore=True)
+
+
+def _add_reviews(db: Database, hit: HitRecord, made: list[Review], their_verdict: object, two_person: bool) -> None:
+    known = {one.id for one in reviews.of(db, hit.id)}
+    deciding = [one for one in made if one.id not in known and reviews.add(db, one, two_person)]
+    # The follower has published its own verdict. One that took a user at each box is news.
+    if hit.alerts and deciding and (last := deciding[-1]).verdict != their_verdict:
+        outbox.add(db, review_message(hit.id, last.verdict, last.user, last.time))
+
+
+def take_from_leader(db: Database, mail: HitMail) -> None:
+    """Call it inside a transaction."""
+    if not (held := _row(db, mail.id)):
+        return
+    unsent = _unsent(db, mail.id)
+    if not mail.tables:
+        hits.erase(db, mail.id)
+        erasure.note_deletion(db)
+        return
+    theirs = mail.tables["hits"][0]
+    db.table("reviews").insert_all(mail.tables["reviews"], ignore=True)
+    db.execute("UPDATE hits SET verdict = ? WHERE id = ?", [theirs["verdict"], mail.id])
+    _merge(db, mail.id, held, theirs, unsent)
+    if not unsent:
+        db.execute("DELETE FROM unsent_hits WHERE hit_id = ?", [mail.id])  # it is no news to the leader
+
+
+def _merge(db: Database, hit_id: str, ours: Row, theirs: Row, both_changed: bool) -> None:
+    """When changes cross, a hold wins over a release."""
+    held = bool(theirs["held"] or (both_changed and ours["held"]))
+    acknowledged = bool(theirs["acknowledged"] or ours["acknowledged"])
+    db.execute("UPDATE hits SET held = ?, acknowledged = ? WHERE id = ?", [held, acknowledged, hit_id])
+
+
+def _row(db: Database, hit_id: str) -> Row | None:
+    return next(iter(rows.read(db, "hits", "id", hit_id)), None)
+
+
+def _unsent(db: Database, hit_id: str) -> bool:
+    return bool(rows.read(db, "unsent_hits", "hit_id", hit_id))
+
+
+def _listed(db: Database, person_id: object) -> str | None:
+    return person_id if isinstance(person_id, str) and people.get(db, person_id) else None

@@ -1,0 +1,75 @@
+"""The leader's side of the exchange. It uses the database, but not the network, and is given the time."""
+
+import logging
+import secrets
+from collections.abc import Container
+
+from sqlite_utils import Database
+
+from device.fleet import hit_mail, ledger, rules
+from device.fleet.boxes import Sightings
+from device.fleet.letters import Announcement, Head, Page, Request
+from device.fleet.membership import Membership
+from device.folder import DataFolder
+from device.settings import Settings
+from device.store import erasure
+from device.store.database import reading, writing
+
+log = logging.getLogger(__name__)
+
+
+class Leader:
+    def __init__(self, db: Database, folder: DataFolder, settings: Settings, now: float) -> None:
+        self.sightings = Sightings(db, now)
+        self._db, self._folder, self._settings = db, folder, settings
+        self._session = secrets.token_bytes(8)
+        self._tickets: dict[str, bytes] = {}
+        self._head: Head | None = None
+
+    def announcement(self, members: Container[str]) -> Announcement:
+        with reading(self._db):
+            self._head = ledger.head(self._db, self._head)
+            calling = {box: number for box, number in hit_mail.calling(self._db).items() if box in members}
+        return Announcement(head=self._head, session=self._session, calling=calling)
+
+    def answer(self, membership: Membership, box: str, request: Request, now: float) -> Page:
+        """A request is acted on once: its ticket is then used up, so a replay gets a page and nothing more."""
+        db = self._db
+        if heard := secrets.compare_digest(request.ticket, self._tickets.setdefault(box, secrets.token_bytes(16))):
+            self._act(membership, box, request)
+            self.sightings.note(box, request.position, request.vitals, now)
+            self._tickets[box] = secrets.token_bytes(16)
+        with reading(db):
+            self._head = head = ledger.head(db, self._head)
+            since = rules.page_start(request.position, head)
+            changes = ledger.changes(db, since, rules.PAGE_RECORDS, membership.proof)
+            records = dict(rules.pageful(changes, lambda change: change[1].tables))
+            return Page(
+                nonce=request.nonce,
+                ticket=self._tickets[box],
+                heard=heard,
+                url=self._settings.dashboard_url,
+                head=head,
+                since=since,
+                until=max(records, default=since),
+                lists=ledger.whole(db, "lists"),
+                records=list(records.values()),
+                mail=hit_mail.waiting(db, box) if heard else [],
+                got=[one.number for one in request.mail] if heard else [],
+            )
+
+    def _act(self, membership: Membership, box: str, request: Request) -> None:
+        db = self._db
+        # Only what a leader once signed, or one stolen follower could erase the whole watchlist for ever.
+        proven = [id for id, proof in request.erasures.items() if membership.proves(id, proof)]
+        forgotten = [id for id in proven if not ledger.is_erased(db, id)]
+        if forgotten or request.got:
+            with writing(db):
+                hit_mail.delivered(db, box, request.got)
+                for person_id in forgotten:
+                    erasure.erase(db, self._folder, person_id, box)
+        if forgotten:
+            log.warning("Erased %d people again, whose erasure %s remembered and this box did not", len(forgotten), box)
+            erasure.finish(db)
+        for mail in request.mail:
+            hit_mail.take_from_follower(db, box, mail, self._settings.two_person_review)

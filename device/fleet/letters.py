@@ -1,0 +1,164 @@
+"""Everything that boxes say to each other. On the wire it is MessagePack."""
+
+from typing import Annotated, Literal, TypeVar
+
+import msgpack
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+VERSION = 1
+BOX_ID = r"^[A-Za-z0-9_-]{1,64}$"
+
+T = TypeVar("T")
+Row = dict[str, str | bytes | int | float | None]
+Tables = dict[str, list[Row]]
+BoxId = Annotated[str, Field(pattern=BOX_ID)]
+Number = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class Rejected(Exception):
+    """A letter is not to be acted on. The text says why, as in "it was altered"."""
+
+
+class Letter(BaseModel):
+    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
+
+
+def pack(letter: Letter) -> bytes:
+    packed: bytes = msgpack.packb(letter.model_dump())
+    return packed
+
+
+def unpack(packed: bytes, form: TypeAdapter[T]) -> T:
+    try:
+        return form.validate_python(msgpack.unpackb(packed))
+    except ValueError:
+        raise Rejected("it is malformed") from None
+
+
+class Member(Letter):
+    """A box's public keys."""
+
+    signing: bytes
+    exchange: bytes
+
+
+class Roster(Letter):
+    """Who is in the fleet, with the fleet's key wrapped for each of them. Every roster has a new key."""
+
+    kind: Literal["roster"] = "roster"
+    term: int
+    """It rises with each change of leader."""
+    serial: int
+    leader: BoxId
+    warrant: bytes
+    """The recovery key's signature of the term and the leader's key."""
+    signers: list[bytes]
+    """The keys of this leader and all before it, whose erasures stand."""
+    members: dict[BoxId, Member]
+    ephemeral: bytes
+    wrapped: dict[BoxId, bytes]
+
+    @property
+    def version(self) -> tuple[int, int]:
+        return self.term, self.serial
+
+
+class Position(Letter):
+    """How much of the leader's ledger a box has."""
+
+    kind: Literal["position"] = "position"
+    epoch: str = ""
+    revision: Number = 0
+
+
+class Head(Letter):
+    epoch: str
+    revision: int
+    digest: str
+
+
+class Announcement(Letter):
+    """Only a hint to ask: nothing is changed on its word, so an old one does no harm."""
+
+    kind: Literal["announcement"] = "announcement"
+    head: Head
+    session: bytes
+    """New with each connection, so that followers stop waiting for an answer that will not come."""
+    calling: dict[str, int]
+    """The boxes for which changed hits are waiting, with the latest one's number."""
+
+
+class Sealed(Letter):
+    """A request or a page, encrypted with the key of one roster."""
+
+    kind: Literal["sealed"] = "sealed"
+    roster: tuple[int, int]
+    box: bytes
+
+
+class Record(Letter):
+    kind: Literal["person", "erased", "lists", "users"]
+    id: Annotated[str, Field(pattern=r"^\S*$")]
+    stamp: int
+    tables: Tables = {}
+    """Empty for a person who is gone."""
+    proof: bytes | None = None
+
+
+class HitMail(Letter):
+    number: Number
+    id: str
+    tables: Tables
+    """Empty for a hit that is gone."""
+
+
+class Vitals(Letter):
+    url: Annotated[str, Field(pattern=r"(?i)^\s*(https?://.*)?$")] = ""
+    embedder: str = ""
+    people: int = 0
+    """Those who can match."""
+    cameras: int = 0
+    cameras_online: int = 0
+    faults: list[str] = []
+
+
+class Request(Letter):
+    nonce: bytes
+    """Only a page that repeats it is taken."""
+    ticket: bytes
+    """From the last page. Without it the leader answers, but acts on nothing here."""
+    position: Position
+    vitals: Vitals = Vitals()
+    erasures: dict[str, bytes] = Field({}, max_length=1000)
+    """Ids that the leader has forgotten, each with a leader's signature."""
+    mail: list[HitMail] = Field([], max_length=1000)
+    got: list[Number] = []
+    """The numbers of the last page's mail."""
+
+
+class Page(Letter):
+    nonce: bytes
+    ticket: bytes
+    heard: bool
+    """Whether the request's ticket was good."""
+    url: str
+    head: Head
+    since: int
+    until: int
+    """The records are the changes after revision `since`, up to this one."""
+    lists: list[Row]
+    """All of them, so that a person's list is always there first."""
+    records: list[Record]
+    mail: list[HitMail] = []
+    got: list[Number] = []
+
+
+class Signed(Letter):
+    fleet: str
+    sender: BoxId
+    topic: str
+    """Empty for a roster, which any box may pass on."""
+    content: Annotated[Roster | Position | Announcement | Sealed, Field(discriminator="kind")]
+
+
+SIGNED, REQUEST, PAGE = TypeAdapter(Signed), TypeAdapter(Request), TypeAdapter(Page)

@@ -1,0 +1,143 @@
+"""One box in a fleet: letters in and letters out, for the life of one connection. It is given the time."""
+
+import logging
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from sqlite_utils import Database
+
+from device.fleet import ledger, rules
+from device.fleet import membership as memberships
+from device.fleet.follower import Follower
+from device.fleet.leader import Leader
+from device.fleet.letters import PAGE, REQUEST, Announcement, Position, Rejected, Roster, Sealed, Vitals, unpack
+from device.fleet.membership import Membership
+from device.folder import DataFolder
+from device.settings import Settings
+from device.store.database import meta, writing
+
+log = logging.getLogger(__name__)
+
+QUIET_SECONDS = 60
+"""The same reason for ignoring a letter is logged no more often than this."""
+
+
+@dataclass(frozen=True)
+class Post:
+    topic: str
+    payload: bytes
+    retain: bool = False
+
+
+class Node:
+    def __init__(
+        self,
+        db: Database,
+        folder: DataFolder,
+        settings: Settings,
+        membership: Membership,
+        vitals: Callable[[], Vitals],
+        now: float,
+    ) -> None:
+        self.membership = membership
+        """Once it is no longer `fit`, the caller makes a new node."""
+        self.ignored = 0
+        self._db, self._folder, self._identity = db, folder, membership.identity
+        self._retained: dict[str, object] = {}
+        self._logged: dict[str, float] = {}
+        # The database may be older than the box's place in the fleet.
+        if membership.leads and (meta(db, "leader_url") or not ledger.position(db).epoch):
+            ledger.lead(db, folder)
+        elif not membership.leads and not meta(db, "leader_url"):
+            ledger.follow(db, settings.dashboard_url)  # until the first page says better
+        ledger.recall_erasures(db, folder)
+        self.role = Leader(db, folder, settings, now) if membership.leads else Follower(db, folder, vitals, now)
+
+    @property
+    def fit(self) -> bool:
+        same_role = self.membership.leads == isinstance(self.role, Leader)
+        return self.membership.is_member and same_role and self.membership.identity == self._identity
+
+    @property
+    def topics(self) -> list[str]:
+        own = ["from/+"] if isinstance(self.role, Leader) else ["head", f"to/{self._identity.box}"]
+        return [self._identity.topic(last) for last in ["roster", *own]]
+
+    def tick(self, now: float) -> list[Post]:
+        """What is due to be said."""
+        if not self.fit:
+            return []
+        role, box = self.role, self._identity.box
+        if isinstance(role, Leader):
+            role.sightings.tend(self.membership, now)
+            announcement = role.announcement(self.membership.roster.members)
+            return [*self._retain("roster", self.membership.signed_roster), *self._retain("head", announcement)]
+        if request := role.request(now):
+            topic = self._identity.topic(f"from/{box}")
+            return [Post(topic, self.membership.seal(topic, request)), *self._retain(f"at/{box}", request.position)]
+        return []
+
+    def _retain(self, last: str, content: bytes | Announcement | Position) -> Iterator[Post]:
+        if self._retained.get(last) != content:
+            self._retained[last], topic = content, self._identity.topic(last)
+            yield Post(topic, content if isinstance(content, bytes) else self._identity.write(topic, content), True)
+
+    def receive(self, topic: str, letter: bytes, now: float) -> list[Post]:
+        try:
+            return self._receive(topic, letter, now) if letter and self.fit else []
+        except Rejected as why:
+            self.ignored += 1
+            if now - self._logged.get(str(why), -math.inf) >= QUIET_SECONDS:
+                self._logged[str(why)] = now
+                log.warning("Ignored a message on %.120r: %s", topic, why)
+            return []
+
+    def _receive(self, topic: str, letter: bytes, now: float) -> list[Post]:
+        roster, role = self.membership.roster, self.role
+        signed = self._identity.read(topic, letter, roster.members)
+        content, sender = signed.content, signed.sender
+        if isinstance(content, Roster):
+            return self._compare_rosters(content, letter)
+        if isinstance(role, Follower) and sender != roster.leader:
+            raise Rejected("its sender is not the leader")
+        if isinstance(role, Leader) and topic != self._identity.topic(f"from/{sender}"):
+            raise Rejected("it is on another box's topic")
+        if isinstance(content, Announcement) and isinstance(role, Follower):
+            role.asking.hear(content, ledger.position(self._db), self._identity.box)
+        if not isinstance(content, Sealed):
+            return []
+        if content.roster != roster.version:
+            return [self._own_roster(sender)]  # whichever of the two is behind then catches up
+        text = self.membership.unseal(topic, content)
+        if isinstance(role, Follower):
+            role.take(unpack(text, PAGE), now)
+            return []
+        page = role.answer(self.membership, sender, unpack(text, REQUEST), now)
+        topic = self._identity.topic(f"to/{sender}")
+        return [Post(topic, self.membership.seal(topic, page))]
+
+    def _compare_rosters(self, theirs: Roster, letter: bytes) -> list[Post]:
+        if theirs.version > self.membership.roster.version:
+            with writing(self._db):
+                saved = memberships.load(self._folder)
+                if saved and saved.identity == self._identity and theirs.version > saved.roster.version:
+                    memberships.save(self._folder, Membership(identity=self._identity, signed_roster=letter))
+            self.membership = Membership(identity=self._identity, signed_roster=letter)
+            if isinstance(self.role, Follower):
+                self.role.asking.start_over()
+        elif theirs.version < self.membership.roster.version:
+            if isinstance(self.role, Follower):
+                return [self._own_roster(theirs.leader)]
+            self._retained.pop("roster", None)
+        return []
+
+    def _own_roster(self, reader: str) -> Post:
+        last = f"to/{reader}" if isinstance(self.role, Leader) else f"from/{self._identity.box}"
+        return Post(self._identity.topic(last), self.membership.signed_roster)
+
+    def lost(self, now: float) -> list[str]:
+        """The boxes that this one should have heard from by now."""
+        if isinstance(self.role, Leader):
+            return [box for box, one in self.role.sightings.known.items() if one.lost]
+        return [self.membership.roster.leader] if now - self.role.heard > rules.LOST_SECONDS else []

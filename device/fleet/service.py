@@ -1,0 +1,126 @@
+"""The fleet thread: it carries a node's letters, on a connection of their own so that no page delays a hit."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from typing import Any
+
+from sqlite_utils import Database
+
+from device.alerts.access import Access, find_access
+from device.alerts.connection import Connection, connect, refused
+from device.fleet import ledger
+from device.fleet import membership as memberships
+from device.fleet.letters import Vitals
+from device.fleet.membership import Membership
+from device.fleet.node import Node, Post
+from device.folder import DataFolder
+from device.settings import Settings
+from device.store.database import meta
+from models.errors import UserError
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.15
+RELOAD_SECONDS = 1
+REMOVED = "this box has been removed from the fleet. Join it again, or run `doorsight fleet leave`"
+
+
+class FleetService:
+    def __init__(self, folder: DataFolder, settings: Settings, vitals: Callable[[], Vitals]) -> None:
+        self.membership: Membership | None = None
+        self.problem: str | None = None
+        """Why nothing is being synced."""
+        self.lost: list[str] = []
+        """Boxes that have gone silent."""
+        self.ignored = 0
+        self._folder, self._settings, self._vitals = folder, settings, vitals
+        self._wake = threading.Event()
+        self._stopping = threading.Event()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._wake.set()
+
+    def health(self, db: Database) -> dict[str, Any] | None:
+        if not (membership := self.membership):
+            return None
+        position = ledger.position(db)
+        return {
+            "id": membership.identity.fleet,
+            "leader": membership.roster.leader,
+            "epoch": position.epoch,
+            "revision": ledger.latest(db) if membership.leads else position.revision,
+            "problem": self.problem,
+            "ignored_messages": self.ignored,
+        }
+
+    def run(self, db: Database) -> None:
+        while not self._stopping.is_set():
+            try:
+                self._connect(db)
+            except (OSError, UserError, sqlite3.DatabaseError) as error:
+                self._report(str(error).rstrip("."))
+            self._stopping.wait(RELOAD_SECONDS if self.problem else 0.3)
+
+    def _reload(self) -> Membership | None:
+        saved = memberships.load(self._folder)
+        if not (saved and self.membership and saved.model_dump() == self.membership.model_dump()):
+            self.membership = saved
+        return self.membership
+
+    def _connect(self, db: Database) -> None:
+        if not (membership := self._reload()):
+            self.lost = []
+            if meta(db, "leader_url"):
+                raise UserError(f"{memberships.FILE} is missing. Join again, or run `doorsight fleet leave`")
+            return self._report(None)
+        if not membership.is_member:
+            self.lost = []
+            raise UserError(REMOVED)
+        if not (access := find_access(db, self._folder, self._settings)):
+            raise UserError("no broker is set")
+        with closing(connect(access, "fleet", self._wake.set)) as connection:
+            if self._reload() is membership:  # a command may have come between
+                node = Node(db, self._folder, self._settings, membership, self._vitals, time.monotonic())
+                self._serve(db, connection, access, node)
+        return None
+
+    def _serve(self, db: Database, connection: Connection, access: Access, node: Node) -> None:
+        # What the broker holds is read first, or a leader put back from a backup would overwrite a newer roster.
+        letters = [letter for topic in node.topics for letter in connection.retained(topic)]
+        began = reloaded = time.monotonic()
+        ignored = self.ignored
+        while node.fit and not self._stopping.is_set():
+            if time.monotonic() - reloaded >= RELOAD_SECONDS or (letters and node.membership.leads):
+                # Before any page, so that a removed box gets none from the moment of the command.
+                reloaded, saved = time.monotonic(), self._reload()
+                if not saved or find_access(db, self._folder, self._settings) != access:
+                    return
+                node.membership = saved
+            for topic, letter in letters:
+                _post(connection, node.receive(topic, letter, time.monotonic()))
+            _post(connection, node.tick(time.monotonic()))
+            self.lost, self.ignored = node.lost(time.monotonic()), ignored + node.ignored
+            self._wake.wait(POLL_SECONDS)
+            self._wake.clear()
+            connection.check()
+            if time.monotonic() - began >= RELOAD_SECONDS:  # a full disk shows only with the first page
+                self._report(None)
+            letters = connection.received()
+
+    def _report(self, problem: str | None) -> None:
+        if problem and problem != self.problem:
+            log.warning("The fleet is not syncing: %s", problem)
+        self.problem = problem
+
+
+def _post(connection: Connection, posts: Iterable[Post]) -> None:
+    for post in posts:
+        # Requests and pages go at QoS 0, so that no broker queues them. The follower asks again.
+        connection.publish(post.topic, post.payload, retain=post.retain, qos=int(post.retain))
+    if refusal := next(filter(None, connection.answers().values()), None):
+        raise ConnectionError(refused("the fleet's topics", refusal))

@@ -1,0 +1,172 @@
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from doorsight.commands.mqtt import broker_option
+from doorsight.context import Context, with_context
+from doorsight.output import json_option, listing
+from models.errors import UserError
+
+if TYPE_CHECKING:
+    from device.fleet.admin import Admin
+    from device.fleet.tokens import JoinToken, RecoveryKey, S
+
+secret_file = click.argument("file", required=False, type=click.Path(path_type=Path, exists=True, dir_okay=False))
+user_option = click.option(
+    "--user", help="The new box's account, on a broker that you run yourself. Its password is asked for."
+)
+
+
+@click.group()
+def fleet() -> None:
+    """Share one watchlist between boxes."""
+
+
+@fleet.command()
+@click.argument("name", required=False)
+@click.option("--recovery-file", type=click.Path(path_type=Path, dir_okay=False), help="Write the recovery key here.")
+@user_option
+@broker_option
+@with_context
+def init(context: Context, name: str | None, recovery_file: Path | None, user: str | None, mqtt: str | None) -> None:
+    """Make this box a fleet's leader, and print a join token for a first follower, called NAME.
+
+    The recovery key is shown only this once. Keep it offline: it is what replaces a dead or stolen leader.
+    """
+
+    def keep(key: RecoveryKey) -> None:
+        if recovery_file:
+            recovery_file.touch(mode=0o600, exist_ok=False)
+            recovery_file.write_text(key.text() + "\n")
+        click.echo(f"The recovery key, to keep offline and off this box:\n\n{recovery_file or key.text()}\n", err=True)
+
+    context.options = {"mqtt": mqtt}
+    with _admin(context) as admin:
+        login = _login(user)
+        admin.check_invitation(name, login)
+        admin.init(keep)
+        _print_token(admin.invite(name, login))
+
+
+@fleet.command()
+@click.argument("name", required=False)
+@user_option
+@with_context
+def invite(context: Context, name: str | None, user: str | None) -> None:
+    """On the leader: print a join token for one more box, called NAME."""
+    with _admin(context) as admin:
+        _print_token(admin.invite(name, _login(user)))
+
+
+@fleet.command()
+@secret_file
+@click.option("--replace", is_flag=True, help="Agree that this box's own people and users give way to the leader's.")
+@with_context
+def join(context: Context, file: Path | None, replace: bool) -> None:
+    """Follow a leader. The token is read from FILE, or asked for."""
+    from device.fleet.tokens import JoinToken
+
+    token = _read(file, JoinToken)
+    with _admin(context) as admin:
+        if not admin.has_joined(token):
+            if not replace and (loss := admin.loss_on_joining(token)):
+                raise UserError(f"{loss} Then run this again with --replace.")
+            admin.join(token)
+    click.echo(f"This box is {token.identity.box}, and follows {token.leader_url}. The daemon copies the watchlist.")
+
+
+@fleet.command()
+@click.argument("name")
+@with_context
+def remove(context: Context, name: str) -> None:
+    """On the leader: shut a box out, and change the key for the rest."""
+    with _admin(context) as admin:
+        admin.remove(name)
+    click.echo(f"{name} is shut out. It still holds its last copy, so if it was stolen, change users' passwords.")
+
+
+@fleet.command()
+@secret_file
+@click.option("--force", is_flag=True, help="Go on even if another follower has changes that this one lacks.")
+@with_context
+def promote(context: Context, file: Path | None, force: bool) -> None:
+    """On a follower: take over from the leader, and shut it out. The recovery key is read from FILE, or asked for."""
+    from device.fleet.tokens import RecoveryKey
+
+    key = _read(file, RecoveryKey)
+    with _admin(context) as admin:
+        old = admin.promote(key, force)
+    click.echo(
+        f"This box leads the fleet, and {old} is shut out. If it was stolen, look for strangers in "
+        "`doorsight fleet status` and `doorsight mqtt account`, and change users' passwords."
+    )
+
+
+@fleet.command()
+@click.confirmation_option("--yes", prompt="This box will get no more changes, not even erasures. Leave the fleet?")
+@with_context
+def leave(context: Context) -> None:
+    """Stand alone again, keeping the present watchlist and users."""
+    with _admin(context) as admin:
+        admin.leave()
+    click.echo("This box stands alone. If its fleet goes on, run `doorsight fleet remove` for it on the leader.")
+
+
+@fleet.command()
+@json_option
+@with_context
+def status(context: Context, as_json: bool) -> None:
+    """List the boxes. The leader knows each one's health and revision, and who has yet to apply an erasure."""
+    from device.fleet import boxes, membership
+
+    with context.database() as db:
+        own = membership.load(context.folder)
+        rows = [one.as_json() for one in boxes.everyone(db, own)] if own else []
+    empty = "This box is in no fleet. Make one with `doorsight fleet init`."
+    listing(rows, ("id", "state", "revision", "erasures_pending", "seen"), as_json, empty)
+
+
+@contextmanager
+def _admin(context: Context) -> Iterator[Admin]:
+    from device.fleet.admin import Admin
+
+    with context.database() as db:
+        yield Admin(db, context.folder, context.settings)
+
+
+def _ask(what: str) -> str:
+    """Never from an argument, which other users and the shell's history would see."""
+    return str(click.prompt(what, hide_input=True, err=True)) if sys.stdin.isatty() else sys.stdin.read().rstrip("\r\n")
+
+
+def _login(user: str | None) -> tuple[str, str] | None:
+    return (user, _ask(f"Password of {user}")) if user else None
+
+
+def _read(file: Path | None, kind: type[S]) -> S:
+    from device.fleet.tokens import MAX_BYTES, parse
+
+    if not file:
+        return parse(_ask(kind.noun.capitalize()), kind)
+    with file.open("rb") as opened:
+        # A token is ASCII, so this reads it from UTF-16 too, as PowerShell saves it.
+        return parse(opened.read(MAX_BYTES).replace(b"\0", b"").decode("ascii", "ignore"), kind)
+
+
+def _print_token(token: JoinToken) -> None:
+    from urllib.parse import urlsplit
+
+    from device.addresses import is_loopback
+
+    click.echo(f"This token is for one box, {token.identity.box}. Give it to `doorsight fleet join` there:\n", err=True)
+    click.echo(token.text())
+    if is_loopback(token.account.broker.host):
+        click.echo("\nOnly this machine can reach that broker: see --host in `doorsight mqtt setup`.", err=True)
+    if is_loopback(urlsplit(token.leader_url).hostname or ""):
+        click.echo("Links in followers' hits will work only on this machine until public_url is set.", err=True)
