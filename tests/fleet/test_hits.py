@@ -1,0 +1,66 @@
+import pytest
+
+from device import review
+from device.store import hit_search, people, reviews
+from tests.fleet.parts import SimulatedFleet, bytes_in, enrol, judge, store_hit
+
+FACE = b"the bytes of a face at the door"
+
+
+def raise_hit(fleet):
+    person = enrol(fleet.leader.db, "Ada")
+    fleet.settle()
+    hit = store_hit(fleet.followers[0].db, person, FACE)
+    fleet.settle(waits=[0])
+    return hit
+
+
+def test_a_hit_reaches_the_leader_alone_and_the_verdict_and_hold_flow_back(fleet):
+    hit, leader, (door, other) = raise_hit(fleet), fleet.leader, fleet.followers
+    assert (hit_search.get(leader.db, hit).camera, hit_search.picture(leader.db, hit, "face")) == ("door-0: Door", FACE)
+    assert FACE not in bytes_in(other.folder.path)
+    judge(leader, hit, "guard", "rejected", "too tall")
+    review.hold(leader.db, hit, True, "test")
+    fleet.settle(waits=[0])
+    there = hit_search.get(door.db, hit)
+    assert (there.verdict, there.held, reviews.of(door.db, hit)[0].note) == ("rejected", True, "too tall")
+    assert [box.db.table("outbox").count for box in (leader, door)] == [1, 0]
+    assert [box.db.table("unsent_hits").count for box in (leader, door)] == [0, 0]
+
+
+@pytest.mark.parametrize("where", [0, 1])
+def test_a_hit_erased_at_either_end_goes_at_both_and_no_replay_brings_it_back(fleet, where):
+    hit = raise_hit(fleet)
+    review.erase(fleet.boxes[where].db, hit, "test")
+    fleet.settle(waits=[0])
+    fleet.publish(list(fleet.heard))
+    fleet.settle()
+    assert [FACE in bytes_in(box.folder.path) for box in fleet.boxes] == [False] * 3
+
+
+def test_a_followers_shorter_retention_leaves_the_leaders_copy(fleet):
+    hit = raise_hit(fleet)
+    fleet.followers[0].db.execute("DELETE FROM passes")
+    fleet.settle()
+    assert hit_search.get(fleet.leader.db, hit)
+
+
+def test_a_stale_followers_hit_on_an_erased_person_is_not_kept(fleet):
+    person, door = enrol(fleet.leader.db, "Ada"), fleet.followers[0]
+    fleet.settle()
+    door.cut_off = True
+    people.erase(fleet.leader.db, fleet.leader.folder, person, "test")
+    store_hit(door.db, person, FACE)
+    door.cut_off = False
+    fleet.settle()
+    assert [FACE in bytes_in(box.folder.path) for box in fleet.boxes] == [False] * 3
+
+
+def test_two_users_at_two_boxes_confirm_once(tmp_path):
+    with SimulatedFleet(tmp_path, two_person_review=True) as fleet:
+        hit = raise_hit(fleet)
+        for box, user in zip(fleet.boxes, ("guard", "chief"), strict=False):
+            judge(box, hit, user, "confirmed")
+        fleet.settle()
+        assert [hit_search.get(box.db, hit).verdict for box in fleet.boxes[:2]] == ["confirmed"] * 2
+        assert sum(box.db.table("outbox").count for box in fleet.boxes) == 1
