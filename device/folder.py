@@ -29,5 +29,10 @@ class DataFolder:
     def profiles(self) -> Path:
         return self.path / "profiles"
 
+    @property
+    def backups(self) -> Path:
+        """The box's own backups, which erasure and retention reach."""
+        return self.path / "backups"
+
     def make(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)

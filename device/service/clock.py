@@ -4,6 +4,8 @@ import ctypes
 import time
 
 TIME_ERROR = 5
+EARLIEST = 1_735_689_600
+"""The start of 2025. A clock that shows an earlier time is wrong."""
 
 
 def utc_offset() -> float:

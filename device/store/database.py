@@ -3,28 +3,43 @@
 import sqlite3
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from sqlite_utils import Database
 
+from device.disk import sync
 from device.folder import DataFolder
 from device.store.migrations import STEPS, migrations
-from models.errors import UserError
+from models.errors import UserError, one_line
 
 BUSY_SECONDS = 10
 
 
+class Damaged(UserError):
+    def __init__(self, path: Path, why: object) -> None:
+        super().__init__(
+            f"{path} is damaged ({why}), and has been left as it is. Put a backup back with `doorsight restore`."
+        )
+
+
 def connect(folder: DataFolder) -> Database:
     """A connection for the calling thread, to a database that open_database has already seen."""
-    db = Database(sqlite3.connect(folder.database, timeout=BUSY_SECONDS), execute_plugins=False)
+    return connect_to(folder.database)
+
+
+def connect_to(path: Path) -> Database:
+    """The file must exist."""
+    connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", BUSY_SECONDS, uri=True)
     try:
         for pragma in ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL"):
-            db.execute(f"PRAGMA {pragma}")
+            connection.execute(f"PRAGMA {pragma}")
+        return Database(connection, execute_plugins=False)
     except sqlite3.Error:
-        db.close()
+        connection.close()
         raise
-    return db
 
 
 @contextmanager
@@ -34,17 +49,71 @@ def open_database(folder: DataFolder) -> Iterator[Database]:
 
     folder.make()
     if not folder.database.exists():
-        folder.database.touch(mode=0o600)
-    with connect(folder) as db:
+        _create(folder)
+    with connect_checked(folder.database) as db:
         if any(step.name not in STEPS for step in migrations.applied(db)):
             raise UserError(f"{folder.database} was written by a newer Doorsight. Upgrade to open it.")
         if migrations.pending(db):
-            db.enable_wal()
-            with writing(db):
-                migrations.apply(db)
+            _migrate(db)
         erasure.reapply(db, folder)
         erasure.finish(db)
         yield db
+
+
+@contextmanager
+def connect_checked(path: Path) -> Iterator[Database]:
+    """Connect to a database of any version, without changing it. Raises Damaged unless it is one of ours."""
+    if not path.stat().st_size:  # SQLite would take it for a new one, and delete its write-ahead log
+        raise Damaged(path, "it is empty")
+    with ExitStack() as stack:
+        try:
+            db = stack.enter_context(connect_to(path))
+            ours = "people" in db.table_names()
+        except sqlite3.OperationalError:
+            raise
+        except sqlite3.DatabaseError as error:
+            raise Damaged(path, error) from error
+        if not ours:
+            raise Damaged(path, "it holds no watchlist")
+        yield db
+
+
+def check_pages(db: Database) -> None:
+    """Read the whole file. Raises Damaged unless it is sound."""
+    try:
+        (finding,) = db.execute("PRAGMA integrity_check(1)").fetchone()
+    except sqlite3.OperationalError:
+        raise
+    except sqlite3.DatabaseError as error:
+        finding = error
+    if finding != "ok":
+        raise Damaged(path_of(db), one_line(finding))
+
+
+def path_of(db: Database) -> Path:
+    return Path(db.execute("PRAGMA database_list").fetchone()[2])
+
+
+def _create(folder: DataFolder) -> None:
+    """It appears whole or not at all, so a file that is empty or half made is always a damaged one."""
+    with FileLock(folder.path / ".creating", mode=0o600):
+        if folder.database.exists():
+            return
+        if (wal := Path(f"{folder.database}-wal")).exists() and wal.stat().st_size:
+            raise UserError(f"{folder.database} is missing. Put it back, or run `doorsight restore`.")
+        for stale in folder.path.glob(".new.db*"):
+            stale.unlink()
+        (draft := folder.path / ".new.db").touch(mode=0o600)
+        with connect_to(draft) as db:
+            _migrate(db)
+        draft.rename(folder.database)
+        sync(folder.path)
+
+
+def _migrate(db: Database) -> None:
+    db.enable_wal()
+    with writing(db):
+        migrations.apply(db)
 
 
 @contextmanager
@@ -57,6 +126,19 @@ def writing(db: Database) -> Iterator[None]:
     db.conn.execute("BEGIN IMMEDIATE")
     with db.conn:
         yield
+
+
+@contextmanager
+def lazily(db: Database) -> Iterator[None]:
+    """Commits in the block reach the disk with the next checkpoint or durable commit, which spares flash storage.
+
+    They survive a crash of the process. A power cut can undo them, but leaves the database sound.
+    """
+    db.execute("PRAGMA synchronous = NORMAL")
+    try:
+        yield
+    finally:
+        db.execute("PRAGMA synchronous = FULL")
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
+from device.backup import shelf
 from device.folder import DataFolder
 from device.store import audit, revisions
 from device.store.database import BUSY_SECONDS, meta, scrub, set_meta, writing
@@ -45,7 +46,7 @@ def note_deletion(db: Database) -> None:
 
 
 def finish(db: Database, seconds: float = 0) -> bool:
-    """Take deleted faces out of the database's files. False while a reader still needs the log."""
+    """Take deleted faces out of the database's files and the box's backups. False while something reads them."""
     if (noted := meta(db, _UNSCRUBBED)) is None:
         return True
     deadline = time.monotonic() + seconds
@@ -104,7 +105,9 @@ def _wipe(db: Database) -> bool:
     try:
         if not scrub(db):
             return False
-        _rebuild(db)
+        if not shelf.forget(db, rebuild):
+            return False
+        rebuild(db)
         return scrub(db)
     except sqlite3.OperationalError:  # busy, or the disk is full
         return False
@@ -112,7 +115,7 @@ def _wipe(db: Database) -> bool:
         db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
 
-def _rebuild(db: Database) -> None:
+def rebuild(db: Database) -> None:
     """secure_delete zeroes a row, but not the stale copy that SQLite may have left when it last moved that row."""
     (size,) = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()
     db.execute("PRAGMA temp_store = MEMORY")  # no copy outside the data folder

@@ -13,9 +13,20 @@ def run(context: Context, cameras: tuple[str, ...], mqtt: str | None, listen: st
 
     A file plays once at its own speed, as if it were a camera.
     """
-    from doorsight.daemon import given_cameras, log_progress, running, wait_for_signal
+    import faulthandler
+
+    from device.service.lock import only_daemon
+    from device.service.systemd import log_to_journal, notify
+    from doorsight.daemon import given_cameras, log_progress, running
+    from doorsight.supervision import wait_for_signal
 
     context.options = {"mqtt": mqtt, "listen": listen}
+    log_to_journal()
     log_progress()
-    with wait_for_signal() as wait, running(context, given_cameras(cameras)) as appliance:
-        wait(appliance)
+    faulthandler.enable()  # the watchdog's SIGABRT then shows where each thread stood
+    given = given_cameras(cameras)
+    with only_daemon(context.folder):
+        notify("STATUS=Preparing the models. A first start on a GPU takes some minutes.")
+        _ = context.models  # before signals are caught, since no handler runs while an engine is being built
+        with wait_for_signal() as wait, running(context, given) as appliance:
+            wait(appliance)

@@ -1,0 +1,35 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from doorsight.context import Context, with_context
+from doorsight.output import printable
+
+if TYPE_CHECKING:
+    from device.backup.restoring import Plan
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path, exists=True, dir_okay=False))
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@with_context
+def restore(context: Context, file: Path, yes: bool) -> None:
+    """Put a backup back, after saying what that would lose. The daemon must be stopped.
+
+    People who have been erased since stay erased.
+    """
+    from device.backup import restoring
+
+    def agree(plan: Plan) -> None:
+        click.echo(f"The backup has {plan.people:,} people and {plan.hits:,} hits.", err=True)
+        click.echo("Restoring it loses:" if plan.losses else "Restoring it loses nothing.", err=True)
+        for loss in plan.losses:
+            click.echo(f"  {printable(loss)}", err=True)
+        if plan.losses and not yes:
+            click.confirm("Restore it?", abort=True, err=True)
+
+    kept = restoring.restore(context.folder, file, agree)
+    click.echo(f"Restored {file}." + (f" What the box held before is in {kept}." if kept else ""))

@@ -1,0 +1,58 @@
+"""The doctor's round: which checks run, and which of them need another to have passed."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+from device import checks
+from device.checks import Finding, attempt
+from device.store import cameras
+from doorsight.context import Context
+from evaluation.self_test import self_test
+
+
+def examine(context: Context) -> Iterator[Finding]:
+    yield (settings := attempt("settings", lambda: _settings(context)))
+    if settings.state != "failed":
+        yield from _recognition(context)
+        yield from _site(context)
+    yield attempt("disk", lambda: checks.disk(context.folder))
+    yield attempt("clock", checks.clock)
+
+
+def _settings(context: Context) -> str:
+    return f"The dashboard is at {context.settings.dashboard_url}."
+
+
+def _recognition(context: Context) -> Iterator[Finding]:
+    steps = {
+        "models": lambda: checks.model_files(context.model_folders, context.settings),
+        "runtime": lambda: checks.runtime(context.models),
+        "recognition": lambda: self_test(context.models, context.settings.false_alerts_per_1000),
+    }
+    for name, step in steps.items():
+        yield (finding := attempt(name, step))
+        if finding.state == "failed":
+            return
+
+
+def _site(context: Context) -> Iterator[Finding]:
+    folder, settings = context.folder, context.settings
+    with ExitStack() as stack:
+        opened = []
+
+        def database() -> str:
+            opened.append(stack.enter_context(context.database()))
+            return checks.database(opened[0])
+
+        yield (finding := attempt("database", database))
+        if finding.state == "failed":
+            return
+        (db,) = opened
+        if not (records := cameras.everyone(db)):
+            yield Finding(
+                "cameras", "warning", "There are none. Add one in the dashboard or with `doorsight cameras add`."
+            )
+        with ThreadPoolExecutor(8) as pool:  # a dead camera takes seconds to give up on
+            yield from pool.map(lambda one: attempt("cameras", lambda: checks.camera(one, folder, settings)), records)
+        yield attempt("broker", lambda: checks.broker(db, folder, settings))
