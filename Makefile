@@ -1,17 +1,23 @@
 PYTHON ?= python3
+OLDEST ?= python3.10
+NEWEST ?= python3.13
 VENV ?= .venv
 BIN := $(VENV)/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 APT_INSTALL = $(SUDO) apt-get update -qq && \
 	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends
 
-# The tests' real parts: a broker, a browser, and GStreamer with its RTSP server.
-TEST_PACKAGES := mosquitto python3-gi gir1.2-gst-rtsp-server-1.0 gstreamer1.0-tools gstreamer1.0-libav \
+# The tests' real parts: a broker, a browser, GStreamer with its RTSP server, and checkers of scripts and units.
+TEST_PACKAGES := mosquitto shellcheck systemd python3-gi gir1.2-gst-rtsp-server-1.0 gstreamer1.0-tools gstreamer1.0-libav \
 	$(addprefix gstreamer1.0-plugins-,base good bad ugly)
+
+# What systemd-python is compiled with.
+BUILD_PACKAGES := gcc libsystemd-dev pkg-config python3-dev
+CONTAINER_PACKAGES := debootstrap procps systemd-container
 
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo demo-offline test test-slow lint assets system-packages constraints
+.PHONY: demo demo-offline test test-slow test-container test-oldest test-newest check-aarch64 lint assets system-packages constraints
 
 demo: $(VENV)/.demo
 	$(BIN)/doorsight demo $(ARGS)
@@ -24,6 +30,29 @@ test: lint assets system-packages
 
 test-slow: assets system-packages
 	$(BIN)/pytest -m slow -s $(ARGS)
+
+# As root. The installer runs inside the container, and changes nothing on this machine.
+test-container: assets $(VENV)/.test
+	@dpkg -s $(CONTAINER_PACKAGES) >/dev/null 2>&1 || { $(APT_INSTALL) $(CONTAINER_PACKAGES); }
+	$(BIN)/pytest -m container --exitfirst -s $(ARGS)
+
+# The two ends of what is supported, each in an environment of its own, and not pinned.
+test-oldest: assets system-packages
+	$(OLDEST) -m venv build/oldest
+	build/oldest/bin/pip install --quiet --editable '.[test]' 'numpy==1.26.*'
+	build/oldest/bin/pytest $(ARGS)
+
+test-newest: assets system-packages
+	$(NEWEST) -m venv build/newest
+	build/newest/bin/pip install --quiet --upgrade --upgrade-strategy eager --editable '.[test]'
+	build/newest/bin/pytest $(ARGS)
+
+# Needs uv. JetPack 6 and 7, by their Python and glibc. systemd-python has no wheels, and is compiled on the box.
+RESOLVE = uv pip compile --quiet pyproject.toml --constraint constraints.txt --extra systemd --extra tensorrt \
+	--only-binary :all: --no-binary systemd-python
+check-aarch64:
+	$(RESOLVE) --python-version 3.10 --python-platform aarch64-manylinux_2_35 >/dev/null
+	$(RESOLVE) --python-version 3.12 --python-platform aarch64-manylinux_2_39 >/dev/null
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
@@ -45,6 +74,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.demo $(VENV)/.test: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
+	@[ $* != test ] || dpkg -s $(BUILD_PACKAGES) >/dev/null 2>&1 || { $(APT_INSTALL) $(BUILD_PACKAGES); }
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
 	@touch $@
 
