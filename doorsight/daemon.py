@@ -7,9 +7,8 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from waitress.server import create_server
-
 from dashboard.app import create_app
+from dashboard.server import serving
 from device.addresses import parse_listen
 from device.capture.source import parse_source
 from device.service.appliance import Appliance
@@ -18,8 +17,6 @@ from doorsight.context import Context
 from models.errors import UserError
 
 log = logging.getLogger(__name__)
-
-WEB_THREADS = 8
 
 
 def log_progress() -> None:
@@ -43,13 +40,10 @@ def running(context: Context, cameras: Sequence[CameraRecord]) -> Iterator[Appli
             matcher = context.matcher(db)
         models = context.models
         log.info("Running %s on %s: %s", models.embedder.model.id, models.runtime, models.runtime_reason)
-        with Appliance(context.folder, settings, models, matcher, cameras) as appliance:
-            app = create_app(appliance)
-            limit = app.config["MAX_CONTENT_LENGTH"]
-            server = create_server(
-                app, sockets=[listener], threads=WEB_THREADS, max_request_body_size=limit, ident="doorsight"
-            )
-            threading.Thread(target=server.run, name="web", daemon=True).start()
+        with (
+            Appliance(context.folder, settings, models, matcher, cameras) as appliance,
+            serving(create_app(appliance), listener),
+        ):
             log.info("The dashboard is at %s", settings.dashboard_url)
             yield appliance
 

@@ -17,13 +17,14 @@ from device.alerts.access import Access
 from models.errors import UserError
 
 KEEPALIVE_SECONDS = 10
+LOGIN_SECONDS = 5
 ANSWER_SECONDS = 10
 MAX_RECEIVED_BYTES = 64 << 20
 """Of messages not yet collected. Later ones are dropped."""
 
 
-class _HungUp(ConnectionError):
-    """As a broker may do that speaks no MQTT 5."""
+class _NoLogin(ConnectionError):
+    """A broker that speaks no MQTT 5 may hang up, or fall silent."""
 
 
 class _TlsSocket(ssl.SSLSocket):
@@ -40,7 +41,7 @@ def connect(access: Access, purpose: str, wake: Callable[[], None] = lambda: Non
 
     MQTT 5 comes first, since under 3.1.1 a broker acknowledges even what its topic rules make it throw away.
     """
-    with suppress(_HungUp):
+    with suppress(_NoLogin):
         return Connection(access, purpose, wake, will, mqtt.MQTTv5)
     return Connection(access, purpose, wake, will, mqtt.MQTTv311)
 
@@ -98,11 +99,13 @@ class Connection:
         except OSError as error:
             raise ConnectionError(_in_words(error)) from None
         client.loop_start()
-        with suppress(ConnectionResetError):
-            self._wait(lambda: self._login is not None)
+        with suppress(ConnectionError):
+            self._wait(lambda: self._login is not None, LOGIN_SECONDS)
+        if self._login is None and not self._problem:
+            raise _NoLogin("it did not answer")
         if self._login is None or self._login == "Unsupported protocol version":
             hint = "another client certificate, in mqtt_certificate" if tls else "TLS, as mqtts://"
-            raise _HungUp(f"it hung up at the login, so it may want {hint}")
+            raise _NoLogin(f"it hung up at the login, so it may want {hint}")
         if self._login.is_failure:
             raise ConnectionError(f"it refused the login ({str(self._login).lower()}); check the user and password")
 

@@ -16,7 +16,7 @@ from device.store.outbox import Message
 
 WINDOW = 16
 """Messages sent and not yet answered. A live hit waits behind no more than these."""
-SETTLE_SECONDS = 3
+SETTLE_SECONDS = 1
 """A broker acknowledges before it saves. So a message goes again unless the broker is still there this much later."""
 RETRY_SECONDS = 5
 """Before a refused message is offered again."""

@@ -38,8 +38,8 @@ class Unsaved:
             for number in numbers:
                 self._messages.pop(number, None)
 
-    def withdraw(self, hit_id: str) -> None:
-        self.remove([number for number, message in self.waiting().items() if message.hit_id == hit_id])
+    def of(self, hit_id: str) -> list[int]:
+        return [number for number, message in self.waiting().items() if message.hit_id == hit_id]
 
     def forget_erased(self, db: Database) -> None:
         named = {number: one.event["data"].get("person") for number, one in self.waiting().items()}

@@ -5,7 +5,7 @@ import logging
 
 from sqlite_utils import Database
 
-from device.fleet import hit_mail, ledger, rows, rules
+from device.fleet import hit_mail, ledger, proofs, rows, rules
 from device.fleet.letters import Page, Position, Record, Row, Tables
 from device.folder import DataFolder
 from device.store import audit, erasure, revisions
@@ -23,6 +23,7 @@ def apply(db: Database, folder: DataFolder, page: Page) -> None:
         set_meta(db, "fleet_copying", True)
         hit_mail.send_all_again(db)  # this leader may never have had them
     _put_lists(db, page.lists)
+    proofs.keep(db, folder, page.records)
     for record in page.records:
         _apply_record(db, folder, record)
     if rules.is_last(page):

@@ -5,38 +5,48 @@ from collections.abc import Callable
 
 from sqlite_utils import Database
 
-from device.fleet import copying, hit_mail, ledger, rules
+from device.fleet import copying, hit_mail, ledger, proofs, rules
 from device.fleet.letters import Page, Request, Vitals
 from device.folder import DataFolder
 from device.store import erasure
 from device.store.database import meta, reading, set_meta, writing
 
+VITALS_SECONDS = 1
+"""A change of health is told no sooner than this after the last answer."""
+
 
 class Follower:
     def __init__(self, db: Database, folder: DataFolder, vitals: Callable[[], Vitals], now: float) -> None:
+        proofs.recall(db, folder)
         self.asking = rules.Asking()
         self.heard = now
         """When the leader last answered."""
         self._db, self._folder, self._vitals = db, folder, vitals
         self._ticket = b""
         self._got: list[int] = []
+        self._told = Vitals()
 
     def request(self, now: float) -> Request | None:
         """The one that is due, if any."""
         db = self._db
-        if not self.asking.should_ask(now, lambda: hit_mail.TO_LEADER in hit_mail.calling(db)):
+        if not self.asking.should_ask(now, lambda: self._has_news(now)):
             return None
         self.asking.asked(nonce := secrets.token_bytes(16), now)
+        self._told = self._vitals()
         with reading(db):
             return Request(
                 nonce=nonce,
                 ticket=self._ticket,
                 position=ledger.position(db),
-                vitals=self._vitals(),
-                erasures=ledger.forgotten_erasures(db, rules.PAGE_RECORDS),
+                vitals=self._told,
+                erasures=proofs.forgotten(db, rules.PAGE_RECORDS),
                 mail=hit_mail.waiting(db, hit_mail.TO_LEADER) if self._ticket else [],
                 got=self._got,
             )
+
+    def _has_news(self, now: float) -> bool:
+        changed = now - self.heard >= VITALS_SECONDS and self._vitals() != self._told
+        return changed or hit_mail.TO_LEADER in hit_mail.calling(self._db)
 
     def take(self, page: Page, now: float) -> None:
         """All of it or none."""

@@ -13,7 +13,7 @@ from device.alerts.events import review_message
 from device.fleet import rows, rules
 from device.fleet.letters import HitMail, Row, Tables
 from device.store import erasure, hits, outbox, people, reviews
-from device.store.database import writing
+from device.store.database import meta, set_meta, writing
 from device.store.hits import HitRecord
 from device.store.reviews import Review
 from models.errors import UserError
@@ -21,6 +21,7 @@ from models.errors import UserError
 log = logging.getLogger(__name__)
 
 TO_LEADER = ""
+_DECIDED = ("verdict", "held", "acknowledged")
 _STATE = {"hits": "id", "reviews": "hit_id"}
 _EVERYTHING = _STATE | {"passes": "id", "pass_faces": "pass_id", "hit_pictures": "hit_id"}
 _HIT, _REVIEWS = TypeAdapter(HitRecord), TypeAdapter(list[Review])
@@ -35,7 +36,8 @@ def waiting(db: Database, box: str) -> list[HitMail]:
 
     query = "SELECT number, hit_id, gone FROM unsent_hits WHERE box = ? ORDER BY number DESC LIMIT ?"
     found = db.execute(query, [box, rules.PAGE_RECORDS]).fetchall()
-    mail = (HitMail(number=number, id=id, tables={} if gone else tables(id)) for number, id, gone in found)
+    again = meta(db, "fleet_resent") or 0
+    mail = (HitMail(number=n, id=id, tables={} if gone else tables(id), again=n <= again) for n, id, gone in found)
     return rules.pageful(mail, lambda one: one.tables)
 
 
@@ -51,6 +53,7 @@ def delivered(db: Database, box: str, numbers: Iterable[int]) -> None:
 def send_all_again(db: Database) -> None:
     own = "SELECT id, '' FROM hits WHERE NOT instr(camera_id, ':') ORDER BY time"
     db.execute(f"INSERT OR IGNORE INTO unsent_hits (hit_id, box) {own}")
+    set_meta(db, "fleet_resent", calling(db).get(TO_LEADER, 0))
 
 
 def take_from_follower(db: Database, box: str, mail: HitMail, two_person: bool) -> None:
@@ -81,8 +84,10 @@ def _file(db: Database, box: str, mail: HitMail, two_person: bool) -> None:
     rows.put(db, "pass_faces", mail.tables["pass_faces"], pass_id=mail.id)
     made = [one for one in _REVIEWS.validate_python(mail.tables["reviews"]) if one.hit_id == mail.id]
     if held:
-        _merge(db, mail.id, held, theirs, unsent)
+        _merge(db, mail.id, held, theirs, unsent or mail.again)
         _add_reviews(db, hit, made, theirs["verdict"], two_person)
+        if len(reviews.of(db, mail.id)) > len(made) or any(held[key] != theirs[key] for key in _DECIDED):
+            db.execute("INSERT OR IGNORE INTO unsent_hits (hit_id, box) VALUES (?, ?)", [mail.id, box])
         return
     runner_up = {} if _listed(db, hit.runner_up_id) else {"runner_up_id": None, "runner_up_score": None}
     rows.put(db, "hits", [theirs | asdict(hit) | runner_up], id=mail.id, **camera)

@@ -34,6 +34,7 @@ def lead(db: Database, folder: DataFolder) -> None:
     """Make all that this box holds its own to edit, and to hand out."""
     with writing(db):
         db.execute("DELETE FROM meta WHERE key IN ('leader_url', 'fleet_mark', 'fleet_copying')")
+        db.execute("DELETE FROM ledger WHERE revision < 0")
         db.execute("INSERT OR IGNORE INTO ledger (kind, id) SELECT 'erased', id FROM erased")
         db.execute("DELETE FROM unsent_hits")
         db.execute("DELETE FROM boxes")
@@ -98,12 +99,6 @@ def person(db: Database, person_id: str) -> Tables:
 
 def whole(db: Database, table: str) -> list[Row]:
     return list(db.query(f"SELECT * FROM {table} ORDER BY id"))
-
-
-def forgotten_erasures(db: Database, limit: int) -> dict[str, bytes]:
-    """Those that a follower had from a leader, and that its last full copy lacked."""
-    query = "SELECT id, proof FROM ledger WHERE revision <= ? AND proof IS NOT NULL ORDER BY random() LIMIT ?"
-    return {} if meta(db, "fleet_copying") else dict(db.execute(query, [mark(db), limit]).fetchall())
 
 
 def is_erased(db: Database, person_id: str) -> bool:

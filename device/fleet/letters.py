@@ -110,6 +110,8 @@ class HitMail(Letter):
     id: str
     tables: Tables
     """Empty for a hit that is gone."""
+    again: bool = False
+    """It is sent because of a full copy and not of a change, so it may be from an old backup."""
 
 
 class Vitals(Letter):

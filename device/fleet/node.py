@@ -15,7 +15,8 @@ from device.fleet.letters import PAGE, REQUEST, Announcement, Position, Rejected
 from device.fleet.membership import Membership
 from device.folder import DataFolder
 from device.settings import Settings
-from device.store.database import meta, writing
+from device.store.database import meta, set_meta, writing
+from models.errors import UserError
 
 log = logging.getLogger(__name__)
 
@@ -46,12 +47,7 @@ class Node:
         self._db, self._folder, self._identity = db, folder, membership.identity
         self._retained: dict[str, object] = {}
         self._logged: dict[str, float] = {}
-        # The database may be older than the box's place in the fleet.
-        if membership.leads and (meta(db, "leader_url") or not ledger.position(db).epoch):
-            ledger.lead(db, folder)
-        elif not membership.leads and not meta(db, "leader_url"):
-            ledger.follow(db, settings.dashboard_url)  # until the first page says better
-        ledger.recall_erasures(db, folder)
+        _align(db, folder, membership, settings.dashboard_url)
         self.role = Leader(db, folder, settings, now) if membership.leads else Follower(db, folder, vitals, now)
 
     @property
@@ -141,3 +137,20 @@ class Node:
         if isinstance(self.role, Leader):
             return [box for box, one in self.role.sightings.known.items() if one.lost]
         return [self.membership.roster.leader] if now - self.role.heard > rules.LOST_SECONDS else []
+
+
+def _align(db: Database, folder: DataFolder, membership: Membership, own_url: str) -> None:
+    """The database may be older than the box's place in the fleet, or a blank one."""
+    if meta(db, "device_id") != membership.identity.box:
+        set_meta(db, "device_id", membership.identity.box)
+    follows = bool(meta(db, "leader_url"))
+    if membership.leads and follows:
+        ledger.lead(db, folder)
+    elif not membership.leads and not follows:
+        ledger.follow(db, own_url)  # until the first page says better
+    elif membership.leads and not ledger.position(db).epoch:
+        raise UserError(
+            "this leader's database has been replaced, and copying it would empty every follower. "
+            "Run `doorsight restore` here, or `doorsight fleet promote` on a follower"
+        )
+    ledger.recall_erasures(db, folder)

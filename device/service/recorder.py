@@ -54,6 +54,8 @@ class Recorder:
         self.problem: str | None = None
         """Why writes fail, until one succeeds."""
         self.dropped = 0
+        self.passes = 0
+        """Decided since the start."""
         self._settings, self._publisher, self._survey, self._camera_name = settings, publisher, survey, camera_name
         self._changed = threading.Condition()
         self._hits: deque[Hit] = deque(maxlen=MAX_WAITING)
@@ -64,6 +66,7 @@ class Recorder:
 
     def report(self, outcome: Outcome) -> None:
         if isinstance(outcome, Pass):
+            self.passes += 1
             self._survey.note(outcome)
         if isinstance(outcome, Hit):
             self._queue(self._hits, outcome)
@@ -102,8 +105,7 @@ class Recorder:
         """Write the oldest thing that waits. False if there is none, or if it has to wait some more."""
         if self._unwritten:
             late = self._unwritten[0]
-            # With the broker there it has gone out already. Otherwise the outbox is the safer place to wait.
-            queued = self._publisher.problem is not None
+            queued = bool(self._publisher.unsaved.of(late.record.id))  # not yet delivered, so safer in the outbox
             if done := self._attempt(lambda: self._store(db, late, queued)):
                 self._unwritten.popleft()
             return done
@@ -175,7 +177,7 @@ class Recorder:
             if one.message and queued:
                 outbox.add(db, one.message)
         if queued:
-            self._publisher.unsaved.withdraw(record.id)
+            self._publisher.unsaved.remove(self._publisher.unsaved.of(record.id))
             self._publisher.wake()
 
     def _describe(self, db: Database, hit: Hit) -> _Described | None:

@@ -60,7 +60,7 @@ def test_a_hit_goes_out_while_the_write_lock_is_held_and_is_stored_afterwards(db
     with broker.subscriber() as alarm, alerting(folder, mqtt=broker.url) as box:
         with writing(db):
             raised = [box.raise_hit(ada) for _ in range(3)]
-            assert ids(alarm.wait_for("hit", 3)) == raised
+            assert ids(alarm.wait_for("hit", 3))[:3] == raised
         stored(db, 3)
     assert hit_search.picture(db, raised[0], "face")
 

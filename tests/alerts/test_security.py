@@ -67,7 +67,7 @@ def test_a_refused_login_is_in_the_log_and_in_health(folder, tmp_path, caplog):
 
 
 def test_a_broker_that_never_answers_is_given_up_on(db, folder, monkeypatch):
-    monkeypatch.setattr("device.alerts.connection.Connection._wait.__defaults__", (0.2,))
+    monkeypatch.setattr("device.alerts.connection.LOGIN_SECONDS", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(UserError, match="did not answer"):
         send(db, folder, mqtt=f"127.0.0.1:{silent.getsockname()[1]}")
 

@@ -8,7 +8,7 @@ import numpy as np
 from paho.mqtt.client import topic_matches_sub
 
 from device import review
-from device.fleet import crypto, ledger, membership
+from device.fleet import crypto, ledger, membership, proofs
 from device.fleet.letters import Vitals
 from device.fleet.membership import Identity, Membership
 from device.fleet.node import Node
@@ -87,6 +87,7 @@ class SimulatedBox:
             source.backup(self.db.conn)
         if blank:
             self.folder.erased.unlink(missing_ok=True)
+            (self.folder.path / proofs.FILE).unlink(missing_ok=True)
             shutil.copy(copy / membership.FILE, self.folder.path)
         if told:
             ledger.new_epoch(self.db, self.folder)
@@ -102,6 +103,7 @@ class SimulatedFleet:
         self.recovery = crypto.new_key()
         self.leader = SimulatedBox(self, "leader")
         self.boxes = [self.leader]
+        ledger.lead(self.leader.db, self.leader.folder)
         membership.save(self.leader.folder, membership.appoint(self.leader.identity, self.recovery, None, self.now))
         for number in range(followers):
             self.add(f"door-{number}")

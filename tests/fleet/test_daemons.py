@@ -8,7 +8,9 @@ from playwright.sync_api import expect
 from device.alerts.access import require_access
 from device.alerts.accounts import READER, Accounts
 from device.alerts.connection import briefly
+from device.service.appliance import Appliance
 from device.store import hit_search, photos, users
+from device.store.calibration import load_matcher
 from tests.alerts.parts import check_payloads
 from tests.fleet.parts import bytes_in
 from tests.fleet.site import Site
@@ -80,3 +82,16 @@ def test_enrolment_review_and_erasure_across_daemons(tmp_path, folders, models, 
             expect(page.get_by_role("link", name=head.url)).to_be_visible()
     check_payloads(alarm)
     assert not [one.topic for one in alarm.messages if one.topic.startswith("doorsight-fleet")]
+
+
+def test_someone_whom_a_restored_leader_lacks_leaves_the_live_matcher(fleet, folders, models):
+    door, backup = fleet.followers[0], fleet.leader.back_up()
+    Box(fleet.leader.folder.path, folders).run("people", "add", NAME, orl_path(1))
+    fleet.settle()
+    matcher = load_matcher(door.db, door.folder, models.embedder, 1)
+    with Appliance(door.folder, door.settings, models, matcher):
+        wait_until(lambda: len(matcher.gallery) == 1)
+        fleet.leader.restore(backup)
+        fleet.settle()
+        wait_until(lambda: len(matcher.gallery) == 0)
+    assert door.db.table("erased").count == 0

@@ -38,6 +38,18 @@ def test_a_hit_erased_at_either_end_goes_at_both_and_no_replay_brings_it_back(fl
     assert [FACE in bytes_in(box.folder.path) for box in fleet.boxes] == [False] * 3
 
 
+def test_a_restored_follower_learns_the_verdict_again_and_releases_no_hold(fleet):
+    hit, door = raise_hit(fleet), fleet.followers[0]
+    backup = door.back_up()
+    judge(fleet.leader, hit, "guard", "confirmed")
+    review.hold(fleet.leader.db, hit, True, "test")
+    fleet.settle()
+    door.restore(backup)
+    fleet.settle()
+    for box in (fleet.leader, door):
+        assert (hit_search.get(box.db, hit).verdict, hit_search.get(box.db, hit).held) == ("confirmed", True)
+
+
 def test_a_followers_shorter_retention_leaves_the_leaders_copy(fleet):
     hit = raise_hit(fleet)
     fleet.followers[0].db.execute("DELETE FROM passes")

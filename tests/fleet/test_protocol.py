@@ -129,6 +129,18 @@ def test_a_leader_restored_onto_a_blank_box_relearns_erasures_and_removals(fleet
     assert b"Ada Lovelace" not in bytes_in(fleet.leader.folder.path)
 
 
+def test_one_follower_remembers_an_erasure_when_every_database_is_put_back(fleet):
+    ada = enrol(fleet.leader.db, "Ada")
+    fleet.settle()
+    backups = [box.back_up() for box in fleet.boxes]
+    people.erase(fleet.leader.db, fleet.leader.folder, ada, "test")
+    fleet.settle()
+    for box, backup in zip(fleet.boxes, backups, strict=True):
+        box.restore(backup, blank=box is not fleet.followers[0])
+    fleet.settle()
+    assert [names(box) for box in fleet.boxes] == [[]] * 3
+
+
 def test_promoting_a_stale_follower_brings_no_erased_person_back_and_shuts_out_the_old_leader(fleet):
     old, (stale, current) = fleet.leader, fleet.followers
     ada, grace = enrol(old.db, "Ada"), enrol(old.db, "Grace")
@@ -179,6 +191,19 @@ def test_a_silent_box_is_lost_at_both_ends_until_it_is_back(fleet):
     fleet.leader.cut_off = True
     fleet.settle(waits=[50])
     assert door.node.lost(fleet.now) == ["leader"]
+
+
+def test_a_blank_database_is_refilled_on_a_follower_and_never_handed_out_by_a_leader(fleet, db):
+    enrol(fleet.leader.db, "Ada")
+    door = fleet.followers[0]
+    db.conn.backup(door.db.conn)
+    door.node = None
+    fleet.settle()
+    assert (names(door), meta(door.db, "device_id")) == (["Ada"], door.name)
+    db.conn.backup(fleet.leader.db.conn)
+    fleet.leader.node = None
+    with pytest.raises(UserError, match="would empty every follower"):
+        fleet.settle()
 
 
 def test_who_is_ahead():
