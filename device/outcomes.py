@@ -44,7 +44,7 @@ class Hit:
     face: Image
     """The face that decided it."""
     frame: Frame
-    """The latest frame in which the person was seen well."""
+    """The latest frame in which the person was seen well, at reduced size. The boxes are in its pixels."""
     box: Array
     others: Sequence[Array]
     """Everyone else's boxes in that frame."""

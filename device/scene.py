@@ -1,12 +1,15 @@
 """One camera's tracks."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 
+import av
 import cv2
 import numpy as np
 
 from device.capture.frame import Frame
+from device.faces.align import shrunk
 from device.faces.crop import Crop
 from device.faces.face import Face, pattern
 from device.policy import Policy
@@ -25,6 +28,7 @@ RECENT_BOXES = 200
 REJOIN_SECONDS = 3.0
 """How long a lost track waits for its face to come back."""
 MAX_LOST = 100
+KEPT_SIDE = 1000
 
 
 class Scene:
@@ -72,11 +76,14 @@ class Scene:
     def collect(self, followed: Sequence[tuple[Track, Detection]]) -> None:
         """Align each face, measure its pose and quality, and offer it to its track's template."""
         frame = self.frame
-        for track, found in followed:
-            if found.box[2] >= MIN_WIDTH and found.confidence > OUTLIER_CONFIDENCE:
-                face = Face.of(Crop(frame.image, found.landmarks, found.confidence), self._layout, frame.time)
-                others = [other.box for _, other in followed if other is not found]
-                track.collect(face, Moment(frame, found.box, others))
+        clear = [pair for pair in followed if pair[1].box[2] >= MIN_WIDTH and pair[1].confidence > OUTLIER_CONFIDENCE]
+        if not clear:
+            return
+        kept, scale = _reduced(frame)
+        for track, found in clear:
+            face = Face.of(Crop(frame.image, found.landmarks, found.confidence), self._layout, frame.time)
+            others = [other.box * scale for _, other in followed if other is not found]
+            track.collect(face, Moment(kept, found.box * scale, others))
 
     def replace(self, track: Track, by: Track) -> None:
         self.live = {number: by if one is track else one for number, one in self.live.items()}
@@ -90,6 +97,15 @@ class Scene:
         recent = [track for track in waiting if self.frame.time - track.ended < REJOIN_SECONDS]
         self.lost = [] if closing else recent[-MAX_LOST:]
         return [track for track in waiting if track not in self.lost]
+
+
+def _reduced(frame: Frame) -> tuple[Frame, float]:
+    """Each track holds on to a frame for a hit's picture, and whole ones would fill the memory in a crowd."""
+    scale = 0.5 ** max(0, math.ceil(math.log2(max(frame.size) / KEPT_SIDE)))
+    if scale == 1:
+        return frame, scale
+    picture = av.VideoFrame.from_numpy_buffer(shrunk(frame.image, scale), "bgr24")
+    return Frame(frame.camera, frame.index, frame.time, picture, frame.arrived), scale
 
 
 def _sighting(frame: Frame, face: Detection) -> Sighting:

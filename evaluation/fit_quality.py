@@ -27,14 +27,15 @@ WITHIN_WEIGHT = 2
 
 
 def samples(models: Models, folder: Path) -> tuple[Array, Array]:
-    """For each face, undamaged and then damaged in five ways: its terms, and its cosine to the undamaged feature."""
+    """For each face, undamaged and then damaged in six ways: its terms, and its cosine to the undamaged feature."""
     rng, layout = np.random.default_rng(0), models.embedder.model.layout
     measured, features = [], []
     for _, crop in subjects(models.detector, list_photos(folder)):
         damages = [
             *(Damage.drawn(rng, scale_for(crop, rng, 24, 110)) for _ in range(2)),
             Damage(blur=3.5 * rng.random()),
-            Damage(noise=45 * rng.random()),
+            Damage(scale_for(crop, rng, 50, 110), 0.7 * rng.random(), gain=0.1 + 0.3 * rng.random(), jpeg=95),
+            Damage(noise=70 * rng.random() ** 1.5),
             Damage(jpeg=int(3 + 40 * rng.random() ** 2)),
         ]
         filmed = [found for damage in damages if (found := as_filmed(models.detector, crop, damage, rng))]

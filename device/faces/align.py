@@ -13,7 +13,7 @@ Similarity = tuple[complex, complex]
 
 
 def align(image: Image, landmarks: Array, layout: Layout) -> Image:
-    return warp(image, similarity(landmarks, layout), layout.size)
+    return warp(image, similarity(landmarks, layout), layout.size, cv2.BORDER_REPLICATE)
 
 
 def similarity(landmarks: Array, layout: Layout) -> Similarity:
@@ -26,8 +26,8 @@ def similarity(landmarks: Array, layout: Layout) -> Similarity:
     return turn, target_middle - turn * middle
 
 
-def warp(image: Image, transform: Similarity, size: int) -> Image:
-    """A square picture in which each point z of the image lies at turn · z + shift. Outside the image is black."""
+def warp(image: Image, transform: Similarity, size: int, border: int = cv2.BORDER_CONSTANT) -> Image:
+    """A square picture in which each point z of the image lies at turn · z + shift."""
     turn, shift = transform
     if 0 < abs(turn) < 0.5:
         # Interpolation alone would skip pixels and keep their noise, so shrink that part of the image first.
@@ -41,7 +41,7 @@ def warp(image: Image, transform: Similarity, size: int) -> Image:
             shift += turn * (complex(left, top) + (step - 1) * (0.5 + 0.5j))
             turn *= step
     matrix = np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
-    return cv2.warpAffine(image, matrix, (size, size))
+    return cv2.warpAffine(image, matrix, (size, size), borderMode=border)
 
 
 def shrunk(image: Array, scale: float) -> Array:

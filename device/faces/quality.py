@@ -13,6 +13,7 @@ from models.arrays import Array, Image
 SIDE = 64
 BLOCK = 8
 LEVELS = 32
+WELL_LIT = 115
 COEFFICIENTS = "quality.json"
 
 _SCALES = (64, 32, 16)
@@ -43,11 +44,14 @@ def terms(face: Image) -> Array:
 
 
 def statistics(face: Image) -> Array:
-    """(18,): at each of three scales, the blocks' mean spatial entropy, spectral entropy and energy in four bands."""
+    """(19,): at three scales, the blocks' mean spatial and spectral entropy and energy in four bands; brightness."""
     size = len(face)
     grey = cv2.cvtColor(
         face[size * 36 // 112 : size * 100 // 112, size * 24 // 112 : size * 88 // 112], cv2.COLOR_BGR2GRAY
     )
+    # Dim light alone costs little. Brightening tells it from blur, and shows up any noise that came with it.
+    brightness = max(cv2.mean(grey)[0], 4)
+    grey = cv2.convertScaleAbs(grey, alpha=max(1, WELL_LIT / brightness))
     parts = []
     for side in _SCALES:
         grey = cv2.resize(grey, (side, side), interpolation=cv2.INTER_AREA)
@@ -59,7 +63,7 @@ def statistics(face: Image) -> Array:
     shares = power / power.sum(axis=1, keepdims=True)
     spectral = -(shares * np.log2(shares)).sum(axis=1)
     pooled: Array = _POOL @ np.column_stack([spatial, spectral, np.log(power @ _BANDS + 8)])
-    return pooled.ravel()
+    return np.append(pooled, math.log(brightness))
 
 
 @cache

@@ -9,7 +9,7 @@ from device.templates.evidence import Look
 from device.templates.pooling import Pooled, pool
 from device.templates.template import rank
 
-MIN_WORTH = 0.3
+MIN_WORTH = 0.4
 MAX_YAW = 66
 """Faces beyond these two limits resemble each other more than they do anyone."""
 MIN_SIGHTINGS = 3

@@ -75,6 +75,11 @@ def test_quality_falls_as_damage_grows(models, kind, amounts):
     assert (scores[-1] < scores[0]).all()
 
 
+def test_dim_light_alone_does_not_make_a_face_unfit(models):
+    for person in range(1, 11):
+        assert unfit(crop_of(models, (orl(person) * 0.25).astype("u1"))) is None
+
+
 def test_a_small_or_doubtful_face_is_worth_less(models):
     large, small = (face_of(models, cv2.resize(orl(3), None, fx=scale, fy=scale)) for scale in (1.5, 0.4))
     assert large.worth > small.worth + 0.1
