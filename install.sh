@@ -2,7 +2,7 @@
 # Install, upgrade or remove the Doorsight appliance. docs/installation.md says what it does.
 set -euo pipefail
 umask 022
-export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+export PYTHONNOUSERSITE=1 PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 
 SOURCE=$(dirname "$(readlink -f "$0")")
 # shellcheck source=provisioning/install/common.sh
@@ -75,6 +75,10 @@ if [ -n "$UNINSTALL" ]; then
 fi
 if [ "$MQTT" = - ]; then
   read -rsp "The broker's URL: " MQTT && echo
+fi
+
+if [ -n "$HOST" ] && wants_own_broker && ! getent ahosts "$HOST" >/dev/null; then
+  fail "This box would reach its broker as $HOST, and cannot resolve that name. Add it to your DNS, or give an address."
 fi
 
 install_packages

@@ -1,7 +1,12 @@
-"""Making writes last."""
+"""Making writes last, and keeping room for them."""
 
 import os
+import shutil
+from contextlib import suppress
 from pathlib import Path
+
+BALLAST = ".ballast"
+BALLAST_BYTES = 1 << 20
 
 
 def sync(path: Path) -> None:
@@ -11,3 +16,16 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def keep_ballast(folder: Path) -> None:
+    """SQLite needs a little room even to open a database, so some is held back for a start on a full disk."""
+    if not (folder / BALLAST).exists() and shutil.disk_usage(folder).free > 10 * BALLAST_BYTES:
+        with suppress(OSError), (folder / BALLAST).open("wb") as file:
+            os.fchmod(file.fileno(), 0o600)
+            os.posix_fallocate(file.fileno(), 0, BALLAST_BYTES)
+
+
+def drop_ballast_if_full(folder: Path) -> None:
+    if shutil.disk_usage(folder).free < BALLAST_BYTES:
+        (folder / BALLAST).unlink(missing_ok=True)

@@ -29,7 +29,7 @@ def wait_for_signal() -> Iterator[Callable[[Appliance], None]]:
 
     def on_signal(number: int, _frame: object) -> None:
         signalled.append(number)  # it takes no lock, since it may have interrupted that lock's holder
-        signal.signal(number, signal.SIG_DFL)  # a second one ends the process at once
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # another Ctrl-C ends the process at once
 
     def wait(appliance: Appliance) -> None:
         notify("READY=1")

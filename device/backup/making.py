@@ -1,5 +1,6 @@
 """Make a backup: one SQLite file, with the database's tables and one more for the box's settings and keys."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -9,7 +10,8 @@ from sqlite_utils import Database
 from device.backup import shelf
 from device.disk import sync
 from device.folder import DataFolder
-from device.store.database import connect_to, path_of, reading
+from device.store.database import connect_to, path_of, reading, sizes
+from device.store.quota import RESERVE_BYTES
 from models.errors import UserError
 
 FILES = "backup_files"
@@ -34,9 +36,21 @@ def back_up(db: Database, folder: DataFolder, target: Path | None = None, settin
     if target and not target.absolute().parent.is_dir():
         raise UserError(f"There is no folder {target.absolute().parent}. Make it, or mount its disk, first.")
     with shelf.locked(folder):
+        _make_room(folder, target, sizes(db)[0])
         made = write(db, target or shelf.next_path(folder.backups), dict(files(folder, settings)))
         shelf.rotate(folder)
     return made
+
+
+def _make_room(folder: DataFolder, target: Path | None, size: int) -> None:
+    """A backup must not fill the disk that hits are written to. The box's older ones give way, but not its last."""
+    place = target.absolute().parent if target else folder.backups
+    needed = size + (RESERVE_BYTES if place.stat().st_dev == folder.path.stat().st_dev else 0)
+    spare = [] if target else shelf.numbered(place)[:-1]
+    if (free := shutil.disk_usage(place).free) + sum(path.stat().st_size for path in spare) < needed:
+        raise UserError(f"A backup needs {needed / 1e6:,.0f} MB in {place}, and {free / 1e6:,.0f} are free. Make room.")
+    while spare and shutil.disk_usage(place).free < needed:
+        spare.pop(0).unlink()
 
 
 def write(db: Database, target: Path, contents: Mapping[str, bytes]) -> Path:

@@ -41,17 +41,18 @@ def everything(folder: DataFolder) -> list[Path]:
 
 def next_path(place: Path) -> Path:
     """Names start with a number, since the clock may be wrong."""
-    last = max((int(path.name[:6]) for path in _numbered(place)), default=0)
+    last = max((int(path.name[:6]) for path in numbered(place)), default=0)
     return place / f"{last + 1:06}-{time.strftime('%Y-%m-%d-%H%M')}{SUFFIX}"
 
 
 def rotate(folder: DataFolder) -> None:
     """A backup that someone has put here under a name of their own stays."""
-    for path in _numbered(folder.backups)[:-KEPT]:
+    for path in numbered(folder.backups)[:-KEPT]:
         path.unlink()
 
 
-def _numbered(place: Path) -> list[Path]:
+def numbered(place: Path) -> list[Path]:
+    """The oldest first."""
     return sorted(place.glob(f"{'[0-9]' * 6}-*{SUFFIX}"))
 
 

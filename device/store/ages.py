@@ -22,6 +22,7 @@ class Stamp:
     time: str
     ahead: float = 0
     """How far in the future it may rightly lie."""
+    usually_ahead: float = 0
 
     @property
     def before(self) -> str:
@@ -41,7 +42,7 @@ PASSES = Stamp("passes", "passes.id", "ended")
 AUDIT = Stamp("audit", "audit.number", "audit.time")
 OUTBOX = Stamp("outbox", "outbox.number", "outbox.time")
 ACTIVITY = Stamp("activity", "hour || camera_id", "hour * 3600")
-EXCLUSIONS = Stamp("exclusions", "exclusions.id", "expires", 366 * DAY)
+EXCLUSIONS = Stamp("exclusions", "exclusions.id", "expires", 366 * DAY, 90 * DAY)
 STAMPS = (PASSES, AUDIT, OUTBOX, ACTIVITY, EXCLUSIONS)
 
 
@@ -64,7 +65,8 @@ def add_downtime(db: Database, seconds: float, started: float) -> None:
 def adopt(db: Database, now: float) -> None:
     """A record whose stamp cannot be right, as from a command run in 1970 or from another box, ages from now."""
     for stamp in STAMPS:
-        values = {"kind": stamp.table, "now": now, "first": now - OLDEST, "last": now + stamp.ahead + SLACK}
+        values = {"kind": stamp.table, "fresh": now + stamp.usually_ahead}
+        values |= {"first": now - OLDEST, "last": now + stamp.ahead + SLACK}
         for impossible in ("< :first", "> :last"):
-            db.execute(stamp.restamp(":now", f"{stamp.time} {impossible}"), values)
-        db.execute("UPDATE restamped SET time = :now WHERE kind = :kind AND time > :last", values)
+            db.execute(stamp.restamp(":fresh", f"{stamp.time} {impossible}"), values)
+        db.execute("UPDATE restamped SET time = :fresh WHERE kind = :kind AND time > :last", values)

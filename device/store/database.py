@@ -10,7 +10,7 @@ from typing import Any
 from filelock import FileLock
 from sqlite_utils import Database
 
-from device.disk import sync
+from device.disk import drop_ballast_if_full, sync
 from device.folder import DataFolder
 from device.store.migrations import STEPS, migrations
 from models.errors import UserError, one_line
@@ -48,6 +48,7 @@ def open_database(folder: DataFolder) -> Iterator[Database]:
     from device.store import erasure  # which itself builds on this module
 
     folder.make()
+    drop_ballast_if_full(folder.path)
     if not folder.database.exists():
         _create(folder)
     with connect_checked(folder.database) as db:
@@ -88,6 +89,14 @@ def check_pages(db: Database) -> None:
         finding = error
     if finding != "ok":
         raise Damaged(path_of(db), one_line(finding))
+
+
+def sizes(db: Database) -> tuple[int, int]:
+    """The file's bytes that are in use, and those that it will use again before it grows."""
+    pages, spare, size = (
+        db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "freelist_count", "page_size")
+    )
+    return (pages - spare) * size, spare * size
 
 
 def path_of(db: Database) -> Path:

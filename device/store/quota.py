@@ -5,13 +5,15 @@ import logging
 from sqlite_utils import Database
 
 from device.store import audit
-from device.store.database import lazily, writing
+from device.store.database import lazily, sizes, writing
 from device.store.retention import BATCH
 
 log = logging.getLogger(__name__)
 
 RESERVE_BYTES = 200_000_000
 """With less room than this on the disk, unmatched passes make way for hits."""
+SLACK = 0.02
+"""The share of the quota that is freed beyond the need, so that it is seldom reached."""
 
 _BYTES = """
     coalesce((SELECT sum(length(picture)) FROM pass_faces WHERE pass_id = passes.id), 0)
@@ -27,18 +29,19 @@ _MATCHED = {
 """In the order in which they go. A hit that is on hold, or still to be delivered, stays."""
 
 
-def enforce(db: Database, quota_bytes: float, free_bytes: int) -> None:
-    """A disk that something else has filled costs only unmatched passes."""
-    used, spare = _size(db)
-    excess = stored_bytes(db) - quota_bytes if used > quota_bytes else 0
+def enforce(db: Database, quota_bytes: float, free_bytes: int, safe_size: float = 0) -> float:
+    """A disk that something else has filled costs only unmatched passes.
+
+    Adding up the pictures reads much of the file. So it returns a size up to which the next call need not.
+    """
+    used, spare = sizes(db)
     with lazily(db):
-        excess -= _give_up(db, _UNMATCHED, max(excess, RESERVE_BYTES - free_bytes - spare))[1]
-        for noun, condition in _MATCHED.items():
-            count, freed = _give_up(db, condition, excess)
-            excess -= freed
-            if count:
-                log.warning("Erased the oldest %s early (%d), to stay within quota_mb", noun, count)
-                audit.record(db, "disk quota", f"erase {noun}", str(count))
+        _give_up(db, _UNMATCHED, RESERVE_BYTES - free_bytes - spare)
+        if used <= max(quota_bytes, safe_size):
+            return safe_size
+        if (stored := stored_bytes(db)) > quota_bytes:
+            stored -= _make_room(db, stored - quota_bytes * (1 - SLACK))
+    return sizes(db)[0] + max(quota_bytes - stored, quota_bytes * SLACK)
 
 
 def stored_bytes(db: Database) -> int:
@@ -46,19 +49,21 @@ def stored_bytes(db: Database) -> int:
     return int(db.execute(f"SELECT total({_BYTES}) FROM passes").fetchone()[0])
 
 
-def _size(db: Database) -> tuple[int, int]:
-    """The file's bytes that are in use, and those that it will use again before it grows."""
-    query = (
-        "SELECT page_count, freelist_count, page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
-    )
-    pages, spare, size = db.execute(query).fetchone()
-    return (pages - spare) * size, spare * size
+def _make_room(db: Database, wanted: float) -> int:
+    _, freed = _give_up(db, _UNMATCHED, wanted)
+    for noun, condition in _MATCHED.items():
+        count, size = _give_up(db, condition, wanted - freed)
+        freed += size
+        if count:
+            log.warning("Erased the oldest %s early (%d), to stay within quota_mb", noun, count)
+            audit.record(db, "disk quota", f"erase {noun}", str(count))
+    return freed
 
 
 def _give_up(db: Database, condition: str, wanted: float) -> tuple[int, int]:
     """Returns how many passes went, and their bytes."""
     query = f"""
-        SELECT passes.id, {_BYTES} FROM passes LEFT JOIN hits USING (id)
+        SELECT passes.id FROM passes LEFT JOIN hits USING (id)
         LEFT JOIN restamped ON kind = 'passes' AND key = passes.id
         WHERE {condition} ORDER BY coalesce(restamped.time, ended) LIMIT {BATCH}
     """
@@ -67,8 +72,8 @@ def _give_up(db: Database, condition: str, wanted: float) -> tuple[int, int]:
         with writing(db):
             if not (oldest := db.execute(query).fetchall()):
                 break
-            for pass_id, size in oldest:
+            for row in oldest:
                 if freed < wanted:
-                    db.execute("DELETE FROM passes WHERE id = ?", [pass_id])
-                    count, freed = count + 1, freed + size
+                    freed += db.execute(f"SELECT {_BYTES} FROM passes WHERE id = ?", row).fetchone()[0]
+                    count += db.execute("DELETE FROM passes WHERE id = ?", row).rowcount
     return count, freed
