@@ -1,6 +1,5 @@
 """The `doorsight` command."""
 
-import ctypes
 import importlib
 import logging
 import os
@@ -13,9 +12,8 @@ import click
 
 from doorsight import commands
 from doorsight.context import Context, folder_options
+from models import memory
 from models.errors import UserError
-
-M_ARENA_MAX = -8
 
 
 class Commands(click.Group):
@@ -55,8 +53,7 @@ def doorsight() -> None:
 
 def main() -> None:
     os.umask(0o077)  # faces are sensitive: whatever we write is for its owner alone
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(M_ARENA_MAX, 1)  # or each thread keeps its own heap of freed frames
+    memory.share_one_heap()
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     doorsight(obj=Context(_path("DOORSIGHT_DATA"), _path("DOORSIGHT_MODELS"), _path("DOORSIGHT_CONFIG")))
 

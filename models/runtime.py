@@ -1,6 +1,5 @@
 """What runs a prepared graph, and the runtime that every machine has."""
 
-import ctypes
 import platform
 from collections.abc import Callable
 from functools import partial
@@ -9,6 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from models import memory
 from models.arrays import Array, Image
 from models.source import Source
 
@@ -67,8 +67,8 @@ class CpuNetwork:
     def _run_chunk(self, images: Image) -> Array:
         large = images.size > 3 * LARGE_PIXELS
         output: Array = self._session.run(None, {"images": images}, self._shrink if large else None)[0]
-        if large and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-            trim(0)  # glibc would otherwise keep it
+        if large:
+            memory.give_back()
         return output
 
 

@@ -12,6 +12,7 @@ from device.capture.frame import Frame
 from device.outcomes import Outcome, View
 from device.pipeline import Pipeline
 from device.tracking.sampler import Sampler
+from models import memory
 from models.arrays import Array, Image
 from models.detector import Detector
 from models.errors import UserError
@@ -105,6 +106,8 @@ class InferenceLoop:
                 result.set_result(job())
             except Exception as error:
                 result.set_exception(error)
+        if int(time.monotonic()) != int(self.turned):  # once a second
+            memory.give_back()
         self.turned = time.monotonic()
 
     def _close(self, camera: str) -> None:
