@@ -17,7 +17,7 @@ CONTAINER_PACKAGES := debootstrap procps systemd-container
 
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo demo-offline test test-slow test-container test-oldest test-newest check-aarch64 lint assets system-packages constraints
+.PHONY: docs demo demo-offline test test-slow test-container test-oldest test-newest check-aarch64 lint assets system-packages constraints
 
 demo: $(VENV)/.demo
 	$(BIN)/doorsight demo $(ARGS)
@@ -53,6 +53,9 @@ RESOLVE = uv pip compile --quiet pyproject.toml --constraint constraints.txt --e
 check-aarch64:
 	$(RESOLVE) --python-version 3.10 --python-platform aarch64-manylinux_2_35 >/dev/null
 	$(RESOLVE) --python-version 3.12 --python-platform aarch64-manylinux_2_39 >/dev/null
+
+docs: $(VENV)/.test
+	$(BIN)/python -m tests.support.reference
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

@@ -11,7 +11,7 @@ from device.templates.template import rank
 from models.arrays import Array
 
 KEPT = 8
-WEIGHT_SCALE = 0.04
+WEIGHT_SCALE = 0.06
 """A look this much lower in rank counts for 1/e as much, so the near frames outvote any number of far ones."""
 
 
