@@ -67,7 +67,11 @@ def save(db: Database, record: Pass, camera: str, utc_offset: float) -> None:
         for face in record.template.representatives()
     ]
     with writing(db):
-        db.table("passes").upsert(row, pk="id")
+        names, changes = ", ".join(row), ", ".join(f"{name} = excluded.{name}" for name in row if name != "id")
+        marks = ", ".join("?" * len(row))
+        db.execute(
+            f"INSERT INTO passes ({names}) VALUES ({marks}) ON CONFLICT DO UPDATE SET {changes}", [*row.values()]
+        )
         db.execute("DELETE FROM pass_faces WHERE pass_id = ?", [record.id])
         db.table("pass_faces").insert_all(faces)
 
