@@ -39,7 +39,7 @@ def leader_url() -> str | None:
 
 
 def is_api() -> bool:
-    return request.path.startswith("/api/")
+    return request.path.startswith("/api/") or request.path == "/metrics"
 
 
 def is_script() -> bool:

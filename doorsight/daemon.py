@@ -1,10 +1,8 @@
-"""The daemon's wiring: the appliance, the web server beside it, and the signals that stop both."""
+"""The daemon's wiring: the appliance, and the web server beside it."""
 
 import logging
-import signal
 import socket
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from dashboard.app import create_app
@@ -46,28 +44,6 @@ def running(context: Context, cameras: Sequence[CameraRecord]) -> Iterator[Appli
         ):
             log.info("The dashboard is at %s", settings.dashboard_url)
             yield appliance
-
-
-@contextmanager
-def wait_for_signal() -> Iterator[Callable[[Appliance], None]]:
-    """Catch SIGTERM and SIGINT from now on, and give a function that waits for one."""
-    stop = threading.Event()
-
-    def on_signal(number: int, _frame: object) -> None:
-        stop.set()
-        signal.signal(number, signal.SIG_DFL)  # a second one ends the process at once
-
-    def wait(appliance: Appliance) -> None:
-        while not stop.wait(0.5):
-            if appliance.failed.is_set():
-                raise UserError("Doorsight stopped because one of its threads failed; see the log above.")
-
-    before = {number: signal.signal(number, on_signal) for number in (signal.SIGTERM, signal.SIGINT)}
-    try:
-        yield wait
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _listen(address: str) -> socket.socket:

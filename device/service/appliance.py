@@ -2,9 +2,11 @@
 
 import logging
 import shutil
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from sqlite_utils import Database
@@ -37,8 +39,8 @@ from models.load import Models
 log = logging.getLogger(__name__)
 
 STALLED_SECONDS = 10
-STOP_SECONDS = {"faults": 0.2, "fleet": 0.3, "watcher": 1, "inference": 3, "store": 3, "mqtt": 2}
-"""In the order of stopping. Each has its own limit, so one that hangs takes no time from those that carry hits."""
+STOP_SECONDS = {"faults": 0.2, "fleet": 0.3, "watcher": 1, "inference": 2.5, "store": 3.1, "mqtt": 4.4}
+"""In the order of stopping. Each is waited for until this long after the stop, which leaves time for the rest."""
 
 
 class Appliance:
@@ -58,21 +60,28 @@ class Appliance:
         self.loop = InferenceLoop(Pipeline(models, matcher), lambda outcome: self.recorder.report(outcome))
         self.models = self.loop.queued(models)
         """For any thread but the loop's."""
-        self.gallery = LiveGallery(matcher, self.models.embedder)
+        sweeper = Sweeper(settings)
+        self.gallery = LiveGallery(matcher, self.models.embedder, sweeper.timekeeper.today)
         self.cameras = Cameras(self.loop, settings.decoder)
         with open_database(folder) as db:
             recall_erasures(db, folder)
             self._first_id = device_id(db, settings)
             self._publisher = Publisher(db, folder, settings, self.health, self._headlines)
-            now = time.time()
-            for camera, person, hit_id, last_seen in hits.open_visits(db, now - VISIT_SECONDS, now + 1):
-                self.loop.pipeline.visits.begin(camera, person, hit_id, last_seen - utc_offset())
+            with suppress(sqlite3.OperationalError):  # the watcher tries again
+                sweeper.timekeeper.follow(db)
+            if sweeper.timekeeper.continuous:  # by another clock, a visit of long ago could silence a hit
+                self._resume_visits(db)
         self.survey = Survey(self.loop.pipeline.walk_tests)
         self.recorder: Recorder = Recorder(settings, self._publisher, self.survey, self.cameras.name)
-        self._watcher = Watcher(Sweeper(settings), self.loop, matcher, self.gallery, self.cameras, given)
+        self._watcher = Watcher(sweeper, self.loop, matcher, self.gallery, self.cameras, given)
         self.fleet = FleetService(folder, settings, self.vitals)
         self.faults = Faults(self._publisher, self._troubles)
         self._running: dict[str, tuple[Callable[[], None], threading.Thread]] = {}
+
+    def _resume_visits(self, db: Database) -> None:
+        now = time.time()
+        for camera, person, hit_id, last_seen in hits.open_visits(db, now - VISIT_SECONDS, now + 1):
+            self.loop.pipeline.visits.begin(camera, person, hit_id, last_seen - utc_offset())
 
     def __enter__(self) -> "Appliance":
         self._start("store", self.recorder.run, self.recorder.stop)
@@ -87,10 +96,11 @@ class Appliance:
 
     def __exit__(self, *_: object) -> None:
         """Stop from the cameras downstream, so that open tracks are decided, written and sent."""
+        began = time.monotonic()
         for name, seconds in STOP_SECONDS.items():
             stop, thread = self._running[name]
             stop()
-            thread.join(seconds)
+            thread.join(began + seconds - time.monotonic())
 
     def _start(self, name: str, run: Callable[[Database], None], stop: Callable[[], None]) -> None:
         def work() -> None:

@@ -126,7 +126,8 @@ class Faults:
 
 
 def _note(fault: Fault, state: str) -> Message:
-    log.log(logging.WARNING if state == "raised" else logging.INFO, "Fault %s: %s", state, fault.text)
+    fields = {"DOORSIGHT_FAULT": fault.kind, "DOORSIGHT_SUBJECT": fault.subject}
+    log.log(logging.WARNING if state == "raised" else logging.INFO, "Fault %s: %s", state, fault.text, extra=fields)
     data = {"fault_id": fault.id, "state": state, "kind": fault.kind, "subject": fault.subject, "text": fault.text}
     return message("fault", f"{fault.id}-{state}", time.time(), data | {"since": timestamp(fault.since)})
 

@@ -21,7 +21,7 @@ from device.service.hit_record import hit_record
 from device.service.survey import Survey
 from device.settings import Settings
 from device.store import hits, outbox, passes, people
-from device.store.database import meta, writing
+from device.store.database import lazily, meta, writing
 from device.store.outbox import Message
 from device.store.pictures import jpeg
 
@@ -135,7 +135,8 @@ class Recorder:
         return True
 
     def _keep(self, db: Database, outcome: Pass | Seen) -> None:
-        with writing(db):
+        """Nobody has been told of these, so they need not each wait for the disk."""
+        with lazily(db), writing(db):
             if isinstance(outcome, Seen):
                 hits.mark_seen(db, outcome.hit_id, outcome.time + utc_offset())
                 return
@@ -152,7 +153,8 @@ class Recorder:
         if not (one := self._describe(db, hit)):
             return
         if not hit.record.walk_test:
-            log.info("Hit %s at %s", one.record.id, one.record.camera)
+            fields = {"DOORSIGHT_HIT": one.record.id, "DOORSIGHT_CAMERA": one.record.camera}
+            log.info("Hit %s at %s", one.record.id, one.record.camera, extra=fields)
             with suppress(sqlite3.DatabaseError):  # the next attempt tells why
                 if not self._failing_since:
                     self._store(db, one, queued=True)

@@ -1,50 +1,51 @@
-"""Retention in the running daemon, which a step of the clock must not turn into mass erasure."""
+"""The running daemon's housekeeping: retention, the quota, and taking erased bytes out of every file."""
 
+import shutil
 import time
+from contextlib import suppress
 
+from filelock import Timeout
 from sqlite_utils import Database
 
-from device.service.clock import utc_offset
+from device.backup import shelf
+from device.disk import keep_ballast
+from device.service.timekeeper import Timekeeper
 from device.settings import Settings
-from device.store import erasure, outbox, retention
-from device.store.database import scrub
-from device.store.retention import DAY
+from device.store import ages, erasure, outbox, quota, retention
+from device.store.ages import DAY
+from device.store.database import lazily, path_of, scrub, writing
 
 SWEEP_SECONDS = 30
-RETRY_SECONDS = 5
-STEP_SECONDS = 3600
-"""A smaller step of the clock erases nothing more than an hour early."""
+RETRY_SECONDS = 2
+"""After a reader or a backup kept erased bytes from going."""
 
 
 class Sweeper:
     def __init__(self, settings: Settings) -> None:
+        self.timekeeper = Timekeeper()
         self._settings = settings
-        self._due = self._retry_due = 0.0
-        self._unscrubbed = False
-        self._offset = utc_offset()
-        self._steps: list[tuple[float, float]] = []  # when, on the monotonic clock, and by how many days
+        self._due = self._backups_due = self._safe_size = 0.0
 
     def sweep(self, db: Database) -> None:
-        """If one is due."""
-        if time.monotonic() >= self._due:
-            self._due = time.monotonic() + SWEEP_SECONDS
-            settings, now = self._allowing_for_steps(), time.time()
-            outbox.expire(db, now - settings.keep_hits_days * DAY)
-            self._unscrubbed |= bool(retention.sweep(db, settings, now))
-        if time.monotonic() >= self._retry_due:  # a reader may have kept deleted rows in the files
-            self._retry_due = time.monotonic() + RETRY_SECONDS
-            self._unscrubbed = self._unscrubbed and not scrub(db)
-            erasure.finish(db)
+        """Follow the clock, and sweep if that is due."""
+        now = self.timekeeper.follow(db)
+        if time.monotonic() < self._due:
+            return
+        self._due = time.monotonic() + SWEEP_SECONDS
+        with lazily(db), writing(db):
+            ages.adopt(db, now)
+        outbox.expire(db, now - self._settings.keep_hits_days * DAY)
+        retention.sweep(db, self._settings, now)
+        keep_ballast(path_of(db).parent)
+        free = shutil.disk_usage(path_of(db)).free
+        self._safe_size = quota.enforce(db, self._settings.quota_mb * 1e6, free, self._safe_size)
+        if not all([scrub(db), erasure.finish(db), shelf.forget(db, erasure.rebuild)]):
+            self._due = time.monotonic() + RETRY_SECONDS
+        self._expire_backups(db)
 
-    def _allowing_for_steps(self) -> Settings:
-        """What was stamped before a step forward looks older than it is, until it has been kept its full time."""
-        now, offset = time.monotonic(), utc_offset()
-        if offset - self._offset > STEP_SECONDS:
-            self._steps.append((now, (offset - self._offset) / DAY))
-        self._offset = offset
-        limits = {name: getattr(self._settings, name) for name in ("keep_hits_days", "keep_audit_days")}
-        longer = {
-            name: days + sum(step for when, step in self._steps if now - when < days * DAY)
-            for name, days in limits.items()
-        }
-        return self._settings.model_copy(update=longer)
+    def _expire_backups(self, db: Database) -> None:
+        if time.monotonic() >= self._backups_due:
+            now, settings = min(self.timekeeper.now(), time.time()), self._settings
+            with suppress(Timeout):
+                shelf.expire(db, now - settings.keep_hits_days * DAY, now - settings.keep_audit_days * DAY)
+                self._backups_due = time.monotonic() + DAY

@@ -69,6 +69,7 @@ class Watcher:
                 problem = str(error)
             self._stopping.wait(0 if busy else POLL_SECONDS)
         self._running.stop()
+        self._sweeper.timekeeper.save(db)
         with suppress(sqlite3.OperationalError):
             self._gallery.save_traffic(db)
 
@@ -76,7 +77,7 @@ class Watcher:
         """Returns whether there is more to do at once."""
         db.execute("PRAGMA busy_timeout = 1000")  # it tries again, and cameras and erasures must not wait for long
         self._apply_cameras(db)
-        rejected = set(hits.rejected(db, time.time() - VISIT_SECONDS))
+        rejected = set(hits.rejected(db, self._sweeper.timekeeper.ago(VISIT_SECONDS)))
         for hit_id in rejected - self._ended_visits:
             self._loop.call(partial(self._loop.pipeline.visits.end, hit_id))
         self._ended_visits = rejected

@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlite_utils import Database
 
+from device.store import ages
 from device.store.database import meta, set_meta, writing
 
 log = logging.getLogger(__name__)
@@ -39,7 +40,8 @@ def add(db: Database, message: Message) -> None:
 
 def expire(db: Database, before: float) -> None:
     """Count the messages that retention is about to take."""
-    condition = "time < ? AND NOT EXISTS (SELECT 1 FROM hits WHERE id = hit_id AND held)"
+    old = ages.OUTBOX.before.replace(":before", "?1")
+    condition = f"{old} AND NOT EXISTS (SELECT 1 FROM hits WHERE id = hit_id AND held)"
     if db.table("outbox").count_where(condition, [before]):
         with writing(db):
             _give_up(db, condition, [before], "they waited for as long as hits are kept")

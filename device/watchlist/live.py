@@ -1,5 +1,6 @@
 """A matcher that follows the watchlist in the database."""
 
+from collections.abc import Callable
 from datetime import date, datetime
 
 from sqlite_utils import Database
@@ -22,20 +23,21 @@ def filled(db: Database, matcher: Matcher, embedder: Embedder) -> Matcher:
 
 
 class LiveGallery:
-    def __init__(self, matcher: Matcher, embedder: Embedder) -> None:
+    def __init__(self, matcher: Matcher, embedder: Embedder, today: Callable[[], date] = site_today) -> None:
         self.revision = -1
         """The watchlist's revision that the matcher has."""
         self.lacking: list[str] = []
         """People who cannot match yet, because their features are still to be made."""
         self._matcher = matcher
         self._embedder = embedder
-        self._day = site_today()
+        self._today = today
+        self._day = self._today()
 
     def refresh(self, db: Database) -> bool:
         """Do a bounded share of the work, and return whether some is left."""
         fingerprint = self._embedder.fingerprint
-        if self._day != site_today():  # entries expire
-            self._day, self.revision = site_today(), -1
+        if self._day != (today := self._today()):  # entries expire
+            self._day, self.revision = today, -1
         revision = revisions.current(db)
         if revision == self.revision and not self.lacking:
             return False

@@ -17,9 +17,9 @@ from device.store import audit, cameras, users
 from device.store.people import Details
 from device.watchlist import enrol
 from doorsight.context import Context
-from doorsight.daemon import wait_for_signal
 from doorsight.demo import clip
 from doorsight.output import printable
+from doorsight.supervision import wait_for_signal
 
 USER = "demo"
 LOOPBACK = "127.0.0.1"

@@ -5,7 +5,7 @@ import pytest
 
 from device.alerts import delivery, unsaved
 from device.alerts.events import message, review_message
-from device.service import recorder, sweeper
+from device.service import clock, recorder, sweeper
 from device.settings import Settings
 from device.store import hit_search, lists, outbox, people
 from device.store.database import connect, writing
@@ -150,9 +150,12 @@ def test_retention_counts_what_it_takes_but_a_step_of_the_clock_takes_nothing(db
     with alerting(folder, publishing=False, mqtt=broker.url) as box:
         box.raise_hit(ada)
     running, now = sweeper.Sweeper(Settings()), time.time
-    monkeypatch.setattr(time, "time", lambda: now() + 50 * 365 * 86_400)
+    monkeypatch.setattr(clock, "clock_synced", lambda: False)
     running.sweep(db)
+    monkeypatch.setattr(time, "time", lambda: now() + 50 * 365 * 86_400)
+    sweeper.Sweeper(Settings()).sweep(db)
     assert (db.table("hits").count, outbox.size(db)) == (1, 1)
+    monkeypatch.setattr(time, "time", lambda: now() + (50 * 365 + 31) * 86_400)
     sweeper.Sweeper(Settings()).sweep(db)
     assert (db.table("hits").count, outbox.size(db), outbox.given_up(db)) == (0, 0, 1)
 

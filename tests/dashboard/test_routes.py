@@ -4,7 +4,7 @@ import pytest
 
 from device.store import revisions
 
-PUBLIC = {"static", "login.login", "login.setup"}
+PUBLIC = {"static", "login.login", "login.setup", "monitoring.healthz"}
 REVIEWERS = {
     "account": {"index", "change_password"},
     "alarms": {"state", "acknowledge_hit", "acknowledge_fault"},
@@ -14,6 +14,7 @@ REVIEWERS = {
     "lists": {"index"},
     "live": {"index", "latest", "picture"},
     "login": {"logout"},
+    "monitoring": {"metrics"},
     "passes": {"index", "show", "best_face"},
     "people": {"index", "show", "portrait", "photo", "exclusion"},
     "system": {"index"},
@@ -64,7 +65,7 @@ def test_a_token_opens_only_the_api_and_only_to_its_role(site, routes):
     client = site.api("admin", "reviewer")
     for endpoint, method, path in routes:
         status = client.open(path, method=method).status_code
-        if not endpoint.startswith("api."):
+        if not endpoint.startswith(("api.", "monitoring.")):
             assert status in (302, 401), endpoint
         else:
             assert status not in (401, 403) if for_reviewers(endpoint) else status == 403, endpoint
