@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from device import continuity, naming
 from device.capture.frame import Frame
 from device.faces.face import mirrored
-from device.matching.matcher import Match, Matcher
+from device.matching.matcher import Matcher
 from device.matching.visits import Visits
 from device.outcomes import Hit, Outcome, Seen, View
 from device.policy import DEFAULT, Policy
@@ -20,11 +21,8 @@ from device.track import Track
 from models.arrays import Array
 from models.load import Models
 
-TRUSTED_WORTH = 0.5
-"""Poorer faces of one person can disagree, so they neither part a track nor teach the site's calibration."""
-BRIEF_GAP = 0.7
-"""Seconds. After a gap this short, a face in about the same place is very likely the same one."""
 SEEN_SECONDS = 15
+"""How often the store is told that a visit goes on, so that the visit survives a restart."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +81,10 @@ class Pipeline:
 
     def _recognise(self, scenes: Sequence[Scene], closing: bool) -> list[Outcome]:
         chosen = [one for scene in scenes for one in self._schedule(scene)]
-        looked = [self._attach(one, look) for one, look in self._embed(chosen)]
+        looked = [
+            replace(one, track=continuity.attach(look, one.track, one.scene, self._matcher))
+            for one, look in self._embed(chosen)
+        ]
         for one, look in self._embed([one for one in map(self._second_opinion, looked) if one]):
             one.track.add(look)
         outcomes: list[Outcome] = []
@@ -96,7 +97,7 @@ class Pipeline:
         # Every other look is mirrored, which makes two looks less alike in their errors.
         return [
             _Chosen(scene, track, pooled, mirrored=track.evidence.count % 2 == 1)
-            for track in [*scene.live.values(), *scene.ending]
+            for track in scene.open_tracks()
             if (pooled := self._worth_embedding(track, scene.frame.time, track in scene.ending))
         ]
 
@@ -115,96 +116,26 @@ class Pipeline:
         return replace(first, mirrored=not first.mirrored) if scheduler.needs_second_opinion(shortfall) else None
 
     def _embed(self, chosen: Sequence[_Chosen]) -> list[tuple[_Chosen, Look]]:
-        """One batch for all cameras."""
+        """One batch for all cameras. A feature that overflowed, as half precision can, is dropped."""
         if not chosen:
             return []
         images = [mirrored(one.pooled.image) if one.mirrored else one.pooled.image for one in chosen]
         features = unit(self._models.embedder.embed(images))
-        return [(one, Look(one.pooled, feature)) for one, feature in zip(chosen, features, strict=True)]
+        pairs = zip(chosen, features, strict=True)
+        return [(one, Look(one.pooled, feature)) for one, feature in pairs if np.isfinite(feature).all()]
 
-    def _attach(self, chosen: _Chosen, look: Look) -> _Chosen:
-        """Give a look to the track whose face it is: its own, a new one if the face changed, or one that was lost."""
-        scene, track = chosen.scene, chosen.track
-        if self._is_someone_else(track, look):
-            earlier, track = track, track.split(look.anchor)
-            scene.replace(earlier, by=track)
-            scene.ending.append(earlier)
-        track.add(look)
-        if track.person is None and (lost := next((one for one in scene.lost if self._continues(one, track)), None)):
-            lost.absorb(track)
-            scene.lost.remove(lost)
-            scene.replace(track, by=lost)
-            track = lost
-        return replace(chosen, track=track)
-
-    def _is_someone_else(self, track: Track, look: Look) -> bool:
-        evidence = track.evidence
-        if not evidence.looks or min(evidence.worth, look.anchor.worth) < TRUSTED_WORTH:
-            return False
-        if self._matcher.surely_different(evidence.feature, look.feature):
-            return True
-        match = self._matcher.match(look.feature, look.anchor.worth) if track.person else None
-        return bool(match and match.passes and match.person != track.person and not match.runner_up)
-
-    def _continues(self, lost: Track, track: Track) -> bool:
-        if not (lost.evidence.looks and lost.could_become(track)):
-            return False
-        feature = track.evidence.feature
-        if (match := self._matcher.match(feature)) and match.passes:
-            # A listed person must not vanish into the pass of a look-alike who went just ahead.
-            if not lost.match or lost.match.person != match.person:
-                return False
-            if lost.person:
-                return True
-        return self._matcher.surely_same(lost.evidence.feature, feature, track.started - lost.ended < BRIEF_GAP)
-
-    def _decide(self, scene: Scene) -> list[Outcome]:
-        """Match each track that has new evidence, or whose evidence is all that it is going to get."""
-        passing = []
-        for track in [*scene.live.values(), *scene.ending]:
-            evidence = track.evidence
-            if not evidence.looks:
-                continue
-            final = track in scene.ending or scene.frame.time - track.improved >= scheduler.SETTLED_SECONDS
-            if track.decided == (final, self._matcher.revision):
-                continue
-            track.decided = final, self._matcher.revision
-            match = self._matcher.match(evidence.feature, evidence.worth, evidence.count, final)
-            if track.person is None:
-                track.match = match
-                if match and match.passes:
-                    passing.append((track, match))
-            elif match and track.match and match.person == track.person and match.score > track.match.score:
-                track.match = match
-        passing.sort(key=lambda pair: -pair[1].score)
-        return [hit for track, match in passing if (hit := self._name(track, match, scene.frame))]
-
-    def _name(self, track: Track, match: Match, frame: Frame) -> Hit | None:
-        # A walk test neither begins a visit nor is silenced by one.
-        visits = Visits() if track.walk_test else self.visits
-        visit = visits.current(track.camera, match.person, frame.time)
-        if visit and visit.last_seen >= track.started:
-            return None  # that name belongs to another face, which was in view at the same time
-        track.person = match.person
-        if visit:
-            track.visit, visit.last_seen = visit, track.ended
-            return None
-        track.visit = visits.begin(track.camera, match.person, track.id, track.ended)
-        track.alert_frame, track.reported = frame.index, frame.time
-        moment = track.moment
-        assert moment, "a track with evidence has collected a face"
-        face = track.evidence.looks[0].pooled.image
-        return Hit(track.record(), match, frame.time, face, moment.frame, moment.box, moment.others)
+    def _decide(self, scene: Scene) -> list[Hit]:
+        return naming.decide(scene, self._matcher, self.visits)
 
     def _finish(self, scene: Scene, closing: bool) -> list[Outcome]:
         outcomes: list[Outcome] = []
-        for track in [*scene.live.values(), *scene.ending]:
+        for track in scene.open_tracks():
             if track.visit and (track in scene.ending or track.ended - track.reported >= SEEN_SECONDS):
                 track.reported = track.ended
                 outcomes.append(Seen(track.visit.hit_id, track.ended))
         for track in scene.finished(closing):
             evidence = track.evidence
-            if evidence.looks and evidence.worth >= TRUSTED_WORTH and track.person is None:
+            if evidence.looks and evidence.worth >= scheduler.TRUSTED_WORTH and track.person is None:
                 self._matcher.observe(evidence.feature)
             if evidence.count or track.sightings >= scheduler.MIN_SIGHTINGS:
                 outcomes.append(track.record())

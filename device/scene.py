@@ -54,6 +54,8 @@ class Scene:
 
     def track(self, detections: Sequence[Detection] | None, walk_test: bool) -> list[tuple[Track, Detection]]:
         frame = self.frame
+        for track in [track for track in self.live.values() if track.walk_test and not walk_test]:
+            self.restart(track, walk_test=False)
         followed = []
         if detections is None:
             there, ended = self._tracker.hold(frame.time)
@@ -64,10 +66,7 @@ class Scene:
             for found, face in zip(numbers, detections, strict=True):
                 if found is not None:
                     if found not in self.live:
-                        template = Template(self._layout, seed=frame.index + found)
-                        self.live[found] = Track(
-                            frame.camera, frame.time, template, deque(maxlen=self._max_boxes), walk_test
-                        )
+                        self.live[found] = self._new_track(walk_test)
                     self.live[found].see(frame, face.box)
                     followed.append((self.live[found], face))
         self.ending += [self.live.pop(number) for number in ended]
@@ -85,6 +84,20 @@ class Scene:
             others = [other.box * scale for _, other in followed if other is not found]
             track.collect(face, Moment(kept, found.box * scale, others))
 
+    def open_tracks(self) -> list[Track]:
+        return [*self.live.values(), *self.ending]
+
+    def restart(self, track: Track, walk_test: bool) -> None:
+        """End a track, and follow its face as a newcomer's."""
+        fresh = self._new_track(walk_test)
+        fresh.see(self.frame, track.boxes[-1][2])
+        self.replace(track, by=fresh)
+        self.ending.append(track)
+
+    def _new_track(self, walk_test: bool) -> Track:
+        template = Template(self._layout, seed=self.frame.index + len(self.live))
+        return Track(self.frame.camera, self.frame.time, template, deque(maxlen=self._max_boxes), walk_test)
+
     def replace(self, track: Track, by: Track) -> None:
         self.live = {number: by if one is track else one for number, one in self.live.items()}
         self.ending = [by if one is track else one for one in self.ending]
@@ -92,7 +105,7 @@ class Scene:
     def finished(self, closing: bool) -> list[Track]:
         """Hand over the tracks that can no longer be rejoined."""
         for track in self.ending:
-            track.moment = None  # it holds a whole frame
+            track.drop_pictures()
         waiting, self.ending = self.lost + self.ending, []
         recent = [track for track in waiting if self.frame.time - track.ended < REJOIN_SECONDS]
         self.lost = [] if closing else recent[-MAX_LOST:]

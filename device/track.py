@@ -14,10 +14,13 @@ from device.matching.matcher import Match
 from device.matching.visits import Visit
 from device.outcomes import Pass
 from device.templates.evidence import Evidence, Look
-from device.templates.scheduler import Standing
+from device.templates.scheduler import Standing, usable
 from device.templates.template import Template, rank
 from device.tracking.boxes import centre
 from models.arrays import Array
+
+MOVED = 0.3
+"""Of a face's height. The detector's jitter on a poster is far less."""
 
 
 @dataclass(frozen=True)
@@ -46,32 +49,44 @@ class Track:
     newest: Face | None = None
     improved: float = -math.inf
     """When it last collected a face clearly better than any before."""
-    decided: tuple[bool, int] | None = None
-    """Whether its last decision was a final one, and the matcher's revision then."""
+    decided: object = None
+    """All that its last decision depended on, other than its evidence."""
+    has_moved: bool = False
     match: Match | None = None
     person: str | None = None
     visit: Visit | None = None
     alert_frame: int | None = None
     reported: float = -math.inf
     """When the store was last told that its visit goes on."""
-    moment: Moment | None = None
-    """For a hit's picture."""
-    _moment_rank: float = -math.inf
+    shown: Moment | None = None
+    """That of its best look, for a hit's picture."""
+    _moments: dict[Face, Moment] = field(default_factory=dict)
+    """Of the two faces that the next look can be at: the best since the last look, and the newest."""
     _worth: float = -math.inf
+    _resting: Array | None = None
 
     def see(self, frame: Frame, box: Array) -> None:
         self.boxes.append((frame.index, frame.time, box))
         self.ended, self.sightings, self.width = frame.time, self.sightings + 1, max(self.width, float(box[2]))
+        resting = box if self._resting is None else self._resting
+        moved = max(map(abs, (box - resting).tolist())) > MOVED * resting[3]
+        self._resting, self.has_moved = box if moved else resting, self.has_moved or moved
         if self.visit:
             self.visit.last_seen = max(self.visit.last_seen, frame.time)
+            if moved:
+                self.visit.last_moved = frame.time
 
     def collect(self, face: Face, moment: Moment) -> None:
         self.template.add(face)
         self.newest = face
         if face.worth > self._worth + 0.01:
             self.improved, self._worth = face.time, face.worth
-        if rank(face) > self._moment_rank - 0.05:
-            self.moment, self._moment_rank = moment, max(self._moment_rank, rank(face))
+        moments = self._moments | {face: moment}
+        best = max(moments, key=lambda one: (usable(one), rank(one)))
+        self._moments = {best: moments[best], face: moment}
+
+    def drop_pictures(self) -> None:
+        self.shown, self._moments = None, {}
 
     def faces(self) -> list[Face]:
         """The template's, the best first; and the newest, which may be poorer than those and yet someone else."""
@@ -85,6 +100,9 @@ class Track:
         self.evidence.add(look)
         self.evidence.count += 1
         self.looked, self.decided = self.ended, None
+        if self._moments and (self.shown is None or self.evidence.looks[0] is look):
+            self.shown = self._moments[min(self._moments, key=lambda face: abs(face.time - look.anchor.time))]
+        self._moments = {}
 
     def could_become(self, later: "Track") -> bool:
         """Whether someone could have walked from the end of this track to the start of the other."""
@@ -104,7 +122,8 @@ class Track:
         self.sightings += later.sightings
         self.ended, self.looked, self.width = later.ended, later.looked, max(self.width, later.width)
         self.improved, self._worth, self.decided = later.improved, later._worth, None
-        self.newest, self.moment, self._moment_rank = later.newest, later.moment, later._moment_rank
+        self.newest, self.shown, self._resting = later.newest, later.shown, later._resting
+        self.has_moved |= later.has_moved
 
     def split(self, stranger: Face) -> "Track":
         """Hand what was collected since the track moved to someone else over to a new track."""
@@ -115,8 +134,8 @@ class Track:
         layout, seed = self.template.layout, self.template.seed
         boxes = deque((box for box in self.boxes if box[1] > last), self.boxes.maxlen)
         later = Track(self.camera, boxes[0][1] if boxes else stranger.time, Template(layout, (), seed), boxes)
-        later.ended, later.sightings, later.width, later.moment = self.ended, len(boxes), self.width, self.moment
-        later.walk_test, later.newest = self.walk_test, self.newest
+        later.ended, later.sightings, later.width = self.ended, len(boxes), self.width
+        later.walk_test, later.newest, later._moments = self.walk_test, self.newest, self._moments
         later.template = Template(layout, [face for face in faces if face.time > last], seed)
         self.template = Template(layout, [face for face in faces if face.time <= last], seed)
         self.boxes = deque((box for box in self.boxes if box[1] <= last), self.boxes.maxlen)

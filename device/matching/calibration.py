@@ -20,8 +20,8 @@ SAMPLE = 1500
 """People of the watchlist that stand for all of it."""
 SITE_TOLERANCE = 0.97
 """Site evidence overrules a profile only by more than its own noise."""
-MAX_LIKENESS = 0.2
-"""A mean score above it means that one person is listed several times."""
+MAX_LIKENESS = 0.08
+"""More than this among listed people is kinship, which strangers do not share."""
 WHITEN_FROM = 4
 """People on the watchlist for each value of a feature."""
 
@@ -76,7 +76,7 @@ def site_tail(gallery: Gallery, traffic: Moments | None, profile: Profile | None
     sample = _sample(gallery.matrix)
     own = None
     if not profile and len(sample) >= ENOUGH:
-        own = Tail.of((sample @ sample.T)[np.triu_indices(len(sample), 1)])
+        own = Tail.of(_pair_scores(sample))
         if gallery.equaliser.matrix is not None:  # the people it was fitted on score lower than others would
             own = own.moved_to(own.mean, own.spread * (1 + 0.2 * sample.shape[1] / len(sample)))
     if traffic is None or traffic.count < ENOUGH or not len(sample):
@@ -87,11 +87,16 @@ def site_tail(gallery: Gallery, traffic: Moments | None, profile: Profile | None
 
 def _raised_by_likeness(tail: Tail, listed: Array) -> Tail | None:
     """People photographed in one place resemble each other, and until the traffic says otherwise, so may strangers."""
-    if (pairs := len(listed) * (len(listed) - 1)) == 0:
+    if len(listed := listed[:200]) < 3:
         return None
-    total = listed.sum(axis=0)
-    surely = float(total @ total - len(listed)) / pairs - 2 * tail.spread / math.sqrt(pairs / 2)
+    scores = _pair_scores(listed)
+    surely = float(np.median(scores)) - 2 * tail.spread / math.sqrt(len(scores))
     return tail.moved_to(min(surely, MAX_LIKENESS), tail.spread) if surely > tail.mean + 0.01 else None
+
+
+def _pair_scores(features: Array) -> Array:
+    scores: Array = (features @ features.T)[np.triu_indices(len(features), 1)]
+    return scores
 
 
 def _sample(features: Array) -> Array:

@@ -1,5 +1,6 @@
 """The watchlist's features under one model, ready for matching."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
@@ -42,6 +43,7 @@ class Gallery:
 
     def updated(self, entries: Sequence[Entry], removed: Collection[str] = ()) -> "Gallery":
         gone = {*removed, *(entry.person for entry in entries)}
+        entries = [entry for entry in entries if math.isfinite(entry.feature[0])]  # one NaN would outscore everyone
         stays = [person not in gone for person in self.people]
         raw, matrix = [self.raw[stays]] * any(stays), [self.matrix[stays]] * any(stays)
         if entries:

@@ -30,7 +30,7 @@ list neither evens that out nor shows it."""
 @dataclass(frozen=True)
 class Match:
     person: str
-    """The nearest, whether or not they match."""
+    """The nearest, whether or not they match; or in a near tie, the one whose list alerts."""
     score: float
     threshold: float
     runner_up: Candidate | None
@@ -38,7 +38,7 @@ class Match:
 
     @property
     def passes(self) -> bool:
-        return self.score >= self.threshold
+        return max(self.score, self.runner_up.score if self.runner_up else -1) >= self.threshold
 
 
 def allowance(looks: int, final: bool, worth: float) -> float:
@@ -62,6 +62,8 @@ class Matcher:
         traffic: Moments | None = None,
     ) -> None:
         self.traffic = traffic
+        self.quiet: Collection[str] = ()
+        """The people whose lists only log."""
         self._rate = false_alerts_per_1000 / 1000
         self._known = Gallery(profile.equaliser if profile else Equaliser()), Calibration(model, profile)
         self._changing = threading.Lock()
@@ -94,8 +96,10 @@ class Matcher:
         best, *others = nearest
         rate = self._rate * allowance(looks, final, worth) / max(len(gallery), LEAST_WATCHLIST)
         threshold = calibration.score_at(rate, worth)
-        tied = [other for other in others if best.score - other.score < NEAR_TIE * calibration.spread]
-        return Match(best.person, best.score, threshold, tied[0] if tied else None)
+        rival = next((other for other in others if best.score - other.score < NEAR_TIE * calibration.spread), None)
+        if rival and best.person in self.quiet and rival.person not in self.quiet:
+            best, rival = rival, best  # it could be either, so it goes under the name that alerts
+        return Match(best.person, best.score, threshold, rival)
 
     def shortfall(self, match: Match | None) -> float:
         """How far a score is below its threshold, in standard deviations of strangers' scores."""

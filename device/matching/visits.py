@@ -10,10 +10,12 @@ VISIT_SECONDS = 120
 class Visit:
     hit_id: str
     last_seen: float
+    last_moved: float
 
 
 class Visits:
     def __init__(self) -> None:
+        self.rejections = 0
         self._open: dict[tuple[str, str], Visit] = {}
 
     def current(self, camera: str, person: str, now: float) -> Visit | None:
@@ -21,9 +23,12 @@ class Visits:
         return self._open.get((camera, person))
 
     def begin(self, camera: str, person: str, hit_id: str, time: float) -> Visit:
-        visit = self._open[camera, person] = Visit(hit_id, time)
+        # Whatever kept an earlier visit open goes on to keep this one open.
+        visit = self._open.setdefault((camera, person), Visit(hit_id, time, time))
+        visit.hit_id, visit.last_seen, visit.last_moved = hit_id, time, time
         return visit
 
     def end(self, hit_id: str) -> None:
         """The hit was rejected, so the next pass that matches that person raises another."""
         self._open = {key: visit for key, visit in self._open.items() if visit.hit_id != hit_id}
+        self.rejections += 1

@@ -27,6 +27,12 @@ def lacking(db: Database, fingerprint: str, since: int = -1) -> list[str]:
     return [person_id for (person_id,) in db.execute(query, [since, fingerprint])]
 
 
+def quiet(db: Database) -> set[str]:
+    """The people whose lists only log."""
+    query = "SELECT people.id FROM lists CROSS JOIN people ON list_id = lists.id WHERE NOT alerts"
+    return {person_id for (person_id,) in db.execute(query)}
+
+
 def of(db: Database, fingerprint: str, person_id: str) -> Array | None:
     query = "SELECT vectors, count FROM features WHERE person_id = ? AND fingerprint = ?"
     row = db.execute(query, [person_id, fingerprint]).fetchone()

@@ -12,6 +12,8 @@ from device.templates.template import rank
 MIN_WORTH = 0.4
 MAX_YAW = 66
 """Faces beyond these two limits resemble each other more than they do anyone."""
+TRUSTED_WORTH = 0.5
+"""Poorer faces of one person can disagree, so they neither part a track nor teach the site's calibration."""
 MIN_SIGHTINGS = 3
 """A track with fewer is a flicker of the detector or a scrap of another, unless it has a good face."""
 POOL_RANGE = 0.15
@@ -21,6 +23,8 @@ READY_WORTH = 0.66
 """A first look at a face this good is likely to settle an easy case while the person is still approaching."""
 SETTLED_SECONDS = 0.6
 """With no better face for this long, waiting is unlikely to pay."""
+RECHECK_SECONDS = 3
+"""Between looks at a face that no longer resembles the track's best, but is poorer or not quite new."""
 SAME_PICTURE = 0.985
 OTHER_PICTURE = 0.75
 
@@ -68,12 +72,22 @@ def choose(faces: Sequence[Face], standing: Standing, now: float, ending: bool) 
 
     best = standing.looks[0].anchor
     newest = max(faces, key=lambda face: face.time)
-    rested = ending or now - standing.latest >= SETTLED_SECONDS
-    if rested and rank(newest) > rank(best) - 0.12 and _likeness(newest, standing.looks) < OTHER_PICTURE:
-        return newest  # a new pose, or the track has moved to someone else
+    if _is_news(newest, standing, now, ending):
+        return newest
     if fresh.worth < best.worth + 0.03 and _likeness(fresh, standing.looks) > SAME_PICTURE:
         return None  # a poster, or someone standing quite still
     return fresh if rank(fresh) - rank(best) >= _gain_needed(standing, settled, now) else None
+
+
+def _is_news(face: Face, standing: Standing, now: float, ending: bool) -> bool:
+    """Whether a face shows a new pose, or that the track has moved to someone else."""
+    best, waited = standing.looks[0].anchor, now - standing.latest
+    if face.worth < TRUSTED_WORTH or face.likeness(best) >= OTHER_PICTURE or (waited < SETTLED_SECONDS and not ending):
+        return False
+    likeness = _likeness(face, standing.looks)
+    if likeness < OTHER_PICTURE and rank(face) > rank(best) - 0.12:
+        return True
+    return likeness < SAME_PICTURE and waited >= RECHECK_SECONDS
 
 
 def _likeness(face: Face, looks: Sequence[Look]) -> float:

@@ -44,9 +44,13 @@ class LiveGallery:
         # The latest changes go first: they must not wait behind a rebuild for a new model.
         waiting = list(dict.fromkeys([*features.lacking(db, fingerprint, self.revision), *self.lacking]))
         batch = waiting[: features.BATCH]
-        features.embed(db, self._embedder, batch)
-        self._matcher.update(*features.changes(db, fingerprint, self._day, self.revision, batch))
-        self.revision, self.lacking = revision, waiting[features.BATCH :]
+        try:
+            features.embed(db, self._embedder, batch)
+            del waiting[: features.BATCH]
+        finally:  # expiries and erasures apply even when the disk takes no new features
+            self._matcher.quiet = features.quiet(db)
+            self._matcher.update(*features.changes(db, fingerprint, self._day, self.revision, batch))
+            self.revision, self.lacking = revision, waiting
         return bool(self.lacking)
 
     def save_traffic(self, db: Database) -> None:

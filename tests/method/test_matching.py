@@ -95,6 +95,23 @@ def test_relatives_are_a_near_tie():
     matcher.update([Entry("one", one), Entry("sibling", sibling), Entry("stranger", stranger)])
     assert matcher.match(unit(1.05 * one + sibling)).runner_up.person == "sibling"
     assert matcher.match(one).runner_up is None
+    matcher.quiet = {"one"}
+    alerting = matcher.match(unit(1.05 * one + sibling))
+    assert (alerting.person, alerting.runner_up.person, alerting.passes) == ("sibling", "one", True)
+    assert matcher.match(one).person == "one"
+
+
+def test_a_family_does_not_raise_its_own_threshold_out_of_reach():
+    rng = np.random.default_rng(0)
+    matcher = Matcher(SFACE, 1, profile_of(rng))
+    matcher.update(entries(family := random_features(rng, 4, shared=0.4)))
+    assert matcher.match(family[0]).threshold < 0.45
+
+
+def test_a_broken_feature_silences_nobody_else():
+    features = random_features(np.random.default_rng(0), 3)
+    features[0] = np.nan
+    assert Gallery(Equaliser()).updated(entries(features)).nearest(features[2])[0].person == "p2"
 
 
 def test_a_model_with_no_profile_starts_from_its_manifest():

@@ -9,11 +9,14 @@ import pytest
 
 from device.capture.frame import Frame
 from device.capture.video import Video
+from device.faces.stills import cut_out, detect_faces
 from device.matching.gallery import Entry
 from device.outcomes import Hit, Pass, Seen
 from device.pipeline import Pipeline
 from device.scan import scan
 from device.scene import RECENT_BOXES
+from device.service.hit_picture import scene
+from device.templates.stills import feature_of
 from models.detector import Detector
 from tests.support.assets import CARPHONE
 from tests.support.clips import Walker, approach, orl, pictures
@@ -125,6 +128,57 @@ def test_a_poster_costs_one_hit_and_next_to_no_work(models, matcher):
     assert [one.embeddings for one in result.passes] == [1]
     assert network.calls < 40
     assert max(one.time for one in result.outcomes if isinstance(one, Seen)) > 199
+
+
+def test_a_poster_never_alerts_again_and_does_not_silence_the_person(models, matcher):
+    poster = Walker(orl(5, 2), [(0, 100, 100, 120), (150, 100, 100, 120)])
+    board = Walker(np.full((100, 100, 3), 30, "u1"), [(125, 100, 100, 200), (130, 100, 100, 200)])
+    result = watch(models, matcher, [poster, board, approach(orl(5, 3), start=140, x=450)], 150)
+    assert [(hit.time < 5, hit.box[0] < 320) for hit in result.hits] == [(True, True), (False, False)]
+
+
+def test_the_scene_shows_no_other_face_even_an_undetected_one(models, matcher):
+    pipeline = Pipeline(models, matcher)
+    pipeline.set_zone("door", [(0, 0), (0.5, 0), (0.5, 0.5), (0, 0.5)])
+    below, large = standing(orl(2), 0, 2, x=150), standing(orl(13), 0, 2, x=480, height=260)
+    below.waypoints = [(time, x, 270, height) for time, x, _, height in below.waypoints]
+    subject = Walker(orl(5, 2), [(0, 150, 90, 120), (2, 160, 95, 130)])
+    [hit] = Result(list(scan(pipeline, frames([below, large, subject], 2)))).hits
+    picture = scene(hit)
+    crops = [cut_out(models.detector, picture, face) for face in detect_faces(models.detector, picture, 0.5)]
+    matches = [matcher.match(feature_of(models.embedder, [crop])) for crop in crops]
+    assert [match.person for match in matches if match.score > 0.3] == ["s5"]
+
+
+def test_after_a_rejection_the_other_face_gets_the_name(models, matcher):
+    pipeline, outcomes = Pipeline(models, matcher), []
+    for frame in frames([standing(orl(5, 2), 0, 6, x=180), standing(orl(5, 3), 0, 6, x=450)], 6):
+        if frame.index == 30:
+            [first] = Result(outcomes).hits
+            pipeline.visits.end(first.record.id)
+        outcomes += pipeline.step([frame])
+    assert len({hit.box[0] < 320 for hit in Result(outcomes).hits}) == len(Result(outcomes).hits) == 2
+
+
+@pytest.mark.parametrize("cause", ["enrolled again", "walk test over"])
+def test_someone_who_stays_in_view_is_judged_afresh(models, matcher, cause):
+    pipeline, outcomes = Pipeline(models, matcher), []
+    pipeline.walk_tests["door"] = 3 if cause == "walk test over" else -1
+    for frame in frames([standing(orl(5, 2), 0, 6)], 6):
+        if frame.index == 22 and cause == "enrolled again":
+            matcher.update([Entry("new", matcher.gallery.raw[1])], ["s5"])
+        outcomes += pipeline.step([frame])
+    _, second = Result(outcomes).hits
+    assert (second.match.person, second.record.walk_test) == ("new" if cause == "enrolled again" else "s5", False)
+
+
+def test_a_poorer_face_that_fades_in_is_found_and_pictured_as_itself(models, matcher):
+    first, second = orl(2, 2), cv2.GaussianBlur(orl(5, 2), (0, 0), 1.4)
+    blends = [cv2.addWeighted(first, 1 - share, second, share, 0) for share in np.linspace(0, 1, 9)]
+    walkers = [standing(first, 0, 2), *(standing(one, 2 + n / 4, 12) for n, one in enumerate(blends))]
+    hits = watch(models, matcher, walkers, 12).hits
+    assert [hit.match.person for hit in hits] == ["s2", "s5"]
+    assert hits[0].frame.time < 2.5 < 3 < hits[1].frame.time
 
 
 def test_a_zone_masks_what_is_outside_it(models, matcher):
