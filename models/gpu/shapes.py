@@ -21,7 +21,7 @@ class Profile:
 
 
 CROPS = Profile((1, 32, 32, 3), (4, 96, 96, 3), (32, 160, 160, 3))
-FRAMES = Profile((1, 32, 32, 3), (1, 384, 640, 3), (1, 1280, 1280, 3))
+FRAMES = Profile((1, 32, 32, 3), (1, 384, 640, 3), (1, 1344, 1344, 3))  # a photo at 1280, with its border
 
 MOST_FACES = 16
 """In one run of an embedder. Raising it costs GPU memory."""

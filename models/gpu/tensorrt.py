@@ -33,7 +33,9 @@ class TensorRtRuntime:
 
     def load(self, source: Source) -> Network:
         facts = self.description, profiles(source.model)
-        return source.cached("tensorrt", facts, partial(self._build, source), partial(self._open, source))
+        network = source.cached("tensorrt", facts, partial(self._build, source), partial(self._open, source))
+        check_against_cpu(network, source)  # outside the cache, since building it again would give the same engine
+        return network
 
     def _build(self, source: Source, target: Path) -> None:
         log.warning("Building an engine for %s with %s. This can take minutes.", source.model.id, self.description)
@@ -42,9 +44,7 @@ class TensorRtRuntime:
 
     def _open(self, source: Source, engine: Path) -> Network:
         on_cpu = cache(lambda: CpuRuntime().load(source))
-        network = TensorRtNetwork(self._trt, self._device, engine, profiles(source.model), on_cpu)
-        check_against_cpu(network, source)
-        return network
+        return TensorRtNetwork(self._trt, self._device, engine, profiles(source.model), on_cpu)
 
 
 class TensorRtNetwork:

@@ -29,7 +29,7 @@ def load(trt, fresh):
         ((35, 96, 160), [(0, 32), (0, 3)]),
         ((2, 192, 160), [(1, 1), (1, 1)]),
         ((1, 1280, 1280), [(1, 1)]),
-        ((1, 32, 1312), []),  # left to the CPU
+        ((1, 32, 1376), []),  # left to the CPU
     ],
 )
 def test_crops_run_in_batches_and_frames_singly(trt, load, exact, shape, runs):
@@ -80,6 +80,7 @@ def test_an_engine_that_disagrees_with_the_cpu_is_refused(trt, load, gain):
     for _ in range(2):
         with pytest.raises(RuntimeFailure, match="yunet on the GPU disagrees with the CPU"):
             load()
+    assert trt.builds == 1
 
 
 def test_failures_say_what_the_libraries_said(trt, load):
