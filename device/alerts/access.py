@@ -77,8 +77,11 @@ def device_id(db: Database, settings: Settings) -> str:
 
 
 def find_access(db: Database, folder: DataFolder, settings: Settings) -> Access | None:
-    """The `mqtt` setting comes before an account that a command saved."""
-    account = read_model(folder.path / FILE, Account)
+    return access_with(read_model(folder.path / FILE, Account), settings, device_id(db, settings))
+
+
+def access_with(account: Account | None, settings: Settings, box: str) -> Access | None:
+    """The settings come before an account that a command saved."""
     if settings.mqtt:
         # A login for the same broker, or the same login at a new address, keeps the authority that was saved.
         saved, given = account and account.broker, parse_broker(settings.mqtt)
@@ -89,8 +92,10 @@ def find_access(db: Database, folder: DataFolder, settings: Settings) -> Access 
     if not account:
         return None
     if settings.mqtt_ca:
-        account = account.model_copy(update={"ca": _read_ca(settings.mqtt_ca)})
-    return Access(account, device_id(db, settings), settings.mqtt_certificate, settings.mqtt_key)
+        # One that is left from an earlier broker must not cut the box off from its own.
+        own = account.ca if account.managed else ""
+        account = account.model_copy(update={"ca": own + _read_ca(settings.mqtt_ca)})
+    return Access(account, box, settings.mqtt_certificate, settings.mqtt_key)
 
 
 def require_access(db: Database, folder: DataFolder, settings: Settings) -> Access:

@@ -8,10 +8,11 @@ import json
 import re
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from device.alerts.access import Access, Account
-from device.alerts.connection import Connection
+from device.alerts.connection import Connection, briefly
 from models.errors import UserError
 
 CONTROL = "$CONTROL/dynamic-security/v1"
@@ -49,18 +50,29 @@ def checked_name(name: str) -> str:
     return name
 
 
+class NotAllowed(UserError):
+    pass
+
+
+def claim_name(access: Access) -> None:
+    """Topic rules name the box, so they follow a change of its `device_id`, if the box may change them."""
+    if access.account.managed and access.account.broker.user != access.device_id:
+        with suppress(NotAllowed), briefly(access) as connection:
+            Accounts(connection, access).claim(access.device_id)
+
+
 class Accounts:
     def __init__(self, connection: Connection, access: Access) -> None:
         if not access.account.managed:
             raise UserError(
                 "This broker was not set up by `doorsight mqtt setup`. Change its accounts with its own tools."
             )
-        self._connection, self._own = connection, access.account
+        self._connection, self._access = connection, access
         try:
             connection.subscribe(f"{CONTROL}/response")
         except ConnectionError:
             connection.check()
-            raise UserError("This box may not change the broker's accounts. Do it on the fleet's leader.") from None
+            raise NotAllowed("This box may not change the broker's accounts. Do it on the fleet's leader.") from None
 
     def roles(self) -> dict[str, list[str]]:
         """Of every account, by its name."""
@@ -72,22 +84,54 @@ class Accounts:
             raise UserError(f"The broker already has an account named {name}. Choose another name, or remove it first.")
         password = new_password()
         self._command("createClient", username=name, password=password, roles=[{"rolename": one} for one in roles])
-        return self._own.with_login(name, password)
+        return self._access.account.with_login(name, password)
 
     def add_box(self, box: str) -> Account:
-        self._command("createRole", "Role already exists", **box_role(checked_name(box)))
-        return self.add(box, [f"box:{box}"])
+        return self.add(box, [self._free_role(box)])
 
     def make_leader(self, box: str) -> None:
-        if LEADER not in self.roles().get(box, ()):
+        if box not in self._holders(LEADER):
             self._command("addClientRole", username=box, rolename=LEADER)
 
-    def remove(self, name: str, having: str) -> bool:
-        """False if there is no such account with that role."""
-        if having not in self.roles().get(name, ()):
+    def remove_reader(self, name: str) -> bool:
+        """False if there is no such read-only account."""
+        if name not in self._holders(READER):
             return False
         self._command("deleteClient", username=name)
         return True
+
+    def remove_box(self, box: str) -> bool:
+        """False if it had no account."""
+        role = f"box:{box}"
+        if not (names := self._holders(role)) or self._access.account.broker.user in names:
+            return False
+        for name in names:
+            self._command("deleteClient", username=name)
+        # Mosquitto sends no will for a client that it throws out, so the box would stay "online" for ever.
+        name = f"farewell-{secrets.token_hex(4)}"
+        stand_in = Access(self.add(name, [role]), box)
+        try:
+            with briefly(stand_in) as connection:
+                connection.deliver(stand_in.topic("status"), "offline", retain=True)
+        finally:
+            self._command("deleteClient", username=name)
+        return True
+
+    def claim(self, box: str) -> None:
+        """Let this box's own account write under a new name."""
+        if (own := self._access.account.broker.user) not in self._holders(f"box:{box}"):
+            role = self._free_role(box)
+            with suppress(ConnectionResetError):  # Mosquitto throws out an account whose roles change
+                self._command("addClientRole", username=own, rolename=role)
+
+    def _free_role(self, box: str) -> str:
+        if self._holders(role := f"box:{checked_name(box)}"):
+            raise UserError(f"The broker already knows a box named {box}. Choose another name, or remove that box.")
+        self._command("createRole", "Role already exists", **box_role(box))
+        return role
+
+    def _holders(self, role: str) -> list[str]:
+        return [name for name, roles in self.roles().items() if role in roles]
 
     def _command(self, command: str, harmless: str | None = None, **arguments: Any) -> Any:
         self._connection.deliver(CONTROL, json.dumps({"commands": [{"command": command, **arguments}]}))

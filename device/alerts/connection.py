@@ -41,8 +41,11 @@ def connect(access: Access, purpose: str, wake: Callable[[], None] = lambda: Non
 
     MQTT 5 comes first, since under 3.1.1 a broker acknowledges even what its topic rules make it throw away.
     """
-    with suppress(_NoLogin):
+    try:
         return Connection(access, purpose, wake, will, mqtt.MQTTv5)
+    except _NoLogin:
+        if access.account.managed:  # our own speaks it, and was only slow or restarting
+            raise
     return Connection(access, purpose, wake, will, mqtt.MQTTv311)
 
 
@@ -204,7 +207,9 @@ class Connection:
 
 
 def refused(topic: str, reason: str) -> str:
-    return f"it refused a message on {topic} ({reason}); check its topic rules for this account"
+    return (
+        f"it refused a message on {topic} ({reason}); check its topic rules for this account, and the device_id setting"
+    )
 
 
 def _without_delay(_client: Any, _data: Any, opened: Any) -> None:

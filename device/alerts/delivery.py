@@ -3,7 +3,7 @@
 import heapq
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import chain, islice
 
 from sqlite_utils import Database
@@ -48,8 +48,7 @@ class Delivery:
             self._taken.add(number)
             self.in_flight[self._connection.publish(topic, payload)] = number, topic
 
-    def note_answers(self, now: float) -> None:
-        answers = self._connection.answers()
+    def note_answers(self, answers: Mapping[int, str | None], now: float) -> None:
         for sent, refusal in answers.items():
             if sent in self.in_flight:
                 number, topic = self.in_flight.pop(sent)

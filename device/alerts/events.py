@@ -2,6 +2,7 @@
 
 import base64
 import json
+import uuid
 from datetime import datetime, timezone
 from typing import Any
 
@@ -51,7 +52,8 @@ def review_message(hit_id: str, verdict: str, reviewer: str, time: float) -> Mes
 
     Give it to `outbox.add` in the verdict's transaction. It goes out after its hit, and is erased with it.
     """
-    return message("review", new_id(), time, {"hit_id": hit_id, "verdict": verdict, "reviewer": reviewer}, hit_id)
+    event_id = uuid.uuid5(uuid.NAMESPACE_OID, f"{hit_id} {verdict} {reviewer} {time}").hex  # the same at every box
+    return message("review", event_id, time, {"hit_id": hit_id, "verdict": verdict, "reviewer": reviewer}, hit_id)
 
 
 def trial_message(time: float, dashboard_url: str, clock_synced: bool) -> Message:

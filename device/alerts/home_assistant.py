@@ -1,6 +1,7 @@
 """Home Assistant's device discovery, and the last face at each camera."""
 
 import json
+import logging
 from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
@@ -9,9 +10,11 @@ import numpy as np
 from sqlite_utils import Database
 
 from device.alerts.access import Access
-from device.alerts.connection import Connection
+from device.alerts.connection import Connection, refused
 from device.settings import Settings
 from device.store.pictures import jpeg
+
+log = logging.getLogger(__name__)
 
 BIRTH = "homeassistant/status"
 
@@ -72,6 +75,7 @@ class HomeAssistant:
         self._topic = f"homeassistant/device/doorsight-{access.device_id}/config"
         self._cameras: Mapping[str, str] = {}
         self._announced: dict[str, Any] = {}
+        self._sent = 0
         self._shown: dict[str, tuple[float, str]] = {}
 
     def announce(self, cameras: Mapping[str, str]) -> None:
@@ -86,7 +90,11 @@ class HomeAssistant:
             self._publish(config)
         self._cameras, self._announced = cameras, config
 
-    def attend(self, db: Database) -> None:
+    def attend(self, db: Database, answers: Mapping[int, str | None]) -> None:
+        if self._sent in answers:
+            if refusal := answers[self._sent]:
+                log.warning("The broker keeps this box from Home Assistant: %s.", refused(self._topic, refusal))
+            self._sent = 0
         if (BIRTH, b"online") in self._connection.received() and self._announced:
             self._publish(self._announced)
             self._shown.clear()
@@ -94,7 +102,7 @@ class HomeAssistant:
             self._show_last_face(db, camera)
 
     def _publish(self, config: Mapping[str, Any]) -> None:
-        self._connection.publish(self._topic, json.dumps(config), retain=True)
+        self._sent = self._connection.publish(self._topic, json.dumps(config), retain=True)
 
     def _show_last_face(self, db: Database, camera: str) -> None:
         """It is never retained, and a blank replaces it when its hit is erased or rejected."""

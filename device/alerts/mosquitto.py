@@ -55,6 +55,11 @@ def set_up(target: Path, data: DataFolder, box: str, hosts: Sequence[str], port:
         raise UserError(f"{target} holds a broker on which this box has no account. Choose an empty folder.")
     if not again and target.exists() and any(target.iterdir()):
         raise UserError(f"{target} is not empty, and is left as it is. Choose an empty folder.")
+    if not again and saved:
+        raise UserError(
+            f"This box has an account at {saved.broker}, which a second broker would replace for good. "
+            f"Give that broker's folder, or delete {data.path / access.FILE} to start afresh."
+        )
     target.mkdir(mode=0o700, parents=True, exist_ok=True)
     if again and saved:
         authority = certificates.Pair(saved.ca, (target / "ca.key").read_text())

@@ -7,12 +7,13 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 from sqlite_utils import Database
 
 from device.alerts.access import Access, find_access
+from device.alerts.accounts import claim_name
 from device.alerts.connection import Connection, connect
 from device.alerts.delivery import SETTLE_SECONDS, Delivery
 from device.alerts.events import payload
@@ -88,6 +89,8 @@ class Publisher:
             try:
                 self.unsaved.forget_erased(db)
                 if access := self._current_access(db):
+                    with suppress(UserError):  # the connection, or its first hit, tells what is wrong
+                        claim_name(access)
                     with closing(connect(access, "alerts", self.wake, will=access.topic("status"))) as connection:
                         self._serve(db, connection, access)
             except (OSError, UserError, sqlite3.OperationalError) as error:
@@ -113,7 +116,8 @@ class Publisher:
         while self._current_access(db) == access:
             self._wake.clear()
             now = time.monotonic()
-            delivery.note_answers(now)
+            answers = connection.answers()
+            delivery.note_answers(answers, now)
             connection.check()
             self._report(delivery.refusal)
             self.unsaved.forget_erased(db)
@@ -132,7 +136,7 @@ class Publisher:
                 if assistant:
                     assistant.announce({camera["id"]: camera["name"] for camera in health["cameras"]})
             if assistant:
-                assistant.attend(db)
+                assistant.attend(db, answers)
             self._wake.wait(POLL_SECONDS)
         return None
 

@@ -3,18 +3,17 @@
 import secrets
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from sqlite_utils import Database
 
 from device.alerts import access as accesses
-from device.alerts.access import Access, Account, require_access, save_account
-from device.alerts.accounts import LEADER, Accounts, checked_name
+from device.alerts.access import Access, Account, access_with, require_access, save_account
+from device.alerts.accounts import LEADER, Accounts, checked_name, claim_name
 from device.alerts.connection import Connection, briefly
-from device.fleet import crypto, ledger, rules
+from device.fleet import crypto, ledger, published, rules
 from device.fleet import membership as memberships
-from device.fleet.letters import Announcement, Position, Rejected, Roster, Signed
+from device.fleet.letters import Position
 from device.fleet.membership import Identity, Membership
 from device.fleet.tokens import JoinToken, RecoveryKey
 from device.folder import DataFolder
@@ -35,6 +34,7 @@ class Admin:
         if memberships.load(self.folder):
             raise UserError("This box is already in a fleet. To add a box, run `doorsight fleet invite` on the leader.")
         access, private = self._access(), crypto.new_key()
+        claim_name(access)
         identity = Identity(box=access.device_id, root=crypto.signing_public(private))
         with briefly(access) as connection:
             account = access.account
@@ -66,7 +66,7 @@ class Admin:
                 membership = membership.with_members(membership.roster.members | {box: identity.public}, time.time())
                 self._save(membership, "invite box", box)
             connection.deliver(identity.topic(f"at/{box}"), b"", retain=True)  # that of an earlier box of this name
-            _publish_roster(connection, membership)
+            published.publish_roster(connection, membership)
         return JoinToken(account=account, identity=identity, leader_url=self.settings.dashboard_url)
 
     def remove(self, box: str) -> None:
@@ -82,8 +82,8 @@ class Admin:
                 self.db.execute("DELETE FROM boxes WHERE id = ?", [box])
         try:
             with briefly(access := self._access()) as connection:
-                _publish_roster(connection, membership)
-                had_account = access.account.managed and Accounts(connection, access).remove(box, f"box:{box}")
+                published.publish_roster(connection, membership)
+                had_account = access.account.managed and Accounts(connection, access).remove_box(box)
         except UserError as error:
             raise UserError(f"{box} has no key to the fleet, but may still log in; run this again. {error}") from None
         if not was_member and not had_account:
@@ -98,8 +98,9 @@ class Admin:
             raise UserError("This box is already in a fleet. Run `doorsight fleet leave` first.")
         if settings.device_id not in ("", identity.box):
             raise UserError(f"The token is for a box named {identity.box}. Remove the device_id setting first.")
-        if settings.mqtt and str(Account(url=settings.mqtt).broker) != str(token.account.broker):
-            raise UserError(f"The fleet uses the broker at {token.account.broker}. Remove the mqtt setting first.")
+        own, fleets = Account(url=settings.mqtt).broker if settings.mqtt else None, token.account.broker
+        if own and (str(own) != str(fleets) or (own.user and token.account.managed)):
+            raise UserError(f"The token has this box's account at {fleets}. Remove the mqtt setting first.")
         return False
 
     def loss_on_joining(self, token: JoinToken) -> str | None:
@@ -111,15 +112,18 @@ class Admin:
         if not people and not users:
             return None
         return (
-            f"Joining replaces this box's people ({people:,}) and users ({users:,}) with the leader's, and erases the "
-            "hits of those people. To keep the people, run `doorsight people export` here and import on the leader."
+            f"Joining replaces this box's people ({people:,}) and users ({users:,}) with the leader's, and drops the "
+            "hits of those people, but for a backup that it makes first. "
+            "To keep the people, run `doorsight people export` here and import on the leader."
         )
 
     def join(self, token: JoinToken) -> None:
         """This box's people and users give way to the leader's when the first copy is complete."""
-        identity, settings = token.identity, self.settings
-        with briefly(Access(token.account, identity.box, settings.mqtt_certificate, settings.mqtt_key)) as connection:
-            if not (membership := _with_published_roster(connection, identity, None)):
+        identity = token.identity
+        access = access_with(token.account, self.settings, identity.box)  # as the daemon will
+        assert access
+        with briefly(access) as connection:
+            if not (membership := published.newer_membership(connection, identity, None)):
                 raise UserError("The broker knows nothing of this fleet. Start the leader, and try again.")
             if not membership.is_member:
                 raise UserError("This token has been withdrawn. Make another with `doorsight fleet invite`.")
@@ -144,16 +148,15 @@ class Admin:
         if access.account.managed and (broker := recovery.account.broker).user:
             access = replace(access, account=access.account.with_login(broker.user, broker.password or ""))
         with briefly(access) as connection:
-            old = _with_published_roster(connection, saved.identity, saved) or saved
-            if not force and (ahead := self._ahead(connection, old)):
-                raise UserError(
-                    f"This box lacks changes that these have: {', '.join(ahead)}. "
-                    "Promote one of them, or give --force to lose those changes."
-                )
+            old = published.newer_membership(connection, saved.identity, saved) or saved
+            if not old.is_member:
+                raise UserError("This box has been removed from the fleet. Promote one that is in it, or join again.")
+            if not force:
+                self._check_complete(connection, old)
             if access.account.managed:
                 accounts = Accounts(connection, access)
-                accounts.remove(old.roster.leader, f"box:{old.roster.leader}")
-                accounts.make_leader(saved.identity.box)
+                accounts.make_leader(saved.identity.box)  # first, so that a failure leaves the old leader as it was
+                accounts.remove_box(old.roster.leader)
             new = memberships.appoint(saved.identity, recovery.private, old.roster, time.time())
             self._lead(connection, new, "promote box")
         return old.roster.leader
@@ -162,20 +165,26 @@ class Admin:
         """The box keeps its copy of the watchlist and the users, as its own."""
         with writing(self.db):
             membership = memberships.load(self.folder)
+            if not membership and not meta(self.db, "leader_url"):
+                raise UserError("This box is in no fleet, so there is nothing to leave.")
             (self.folder.path / memberships.FILE).unlink(missing_ok=True)
             if membership and not membership.leads:
                 (self.folder.path / accesses.FILE).unlink(missing_ok=True)
             ledger.lead(self.db, self.folder)
             audit.record(self.db, audit.COMMAND_LINE, "leave fleet")
 
-    def _ahead(self, connection: Connection, membership: Membership) -> list[str]:
-        identity, positions, epoch = membership.identity, {}, None
-        for signed in _retained(connection, membership, "head") + _retained(connection, membership, "at/+"):
-            if isinstance(signed.content, Announcement):
-                epoch = signed.content.head.epoch
-            elif isinstance(signed.content, Position) and signed.sender != identity.box:
-                positions[signed.sender] = signed.content
-        return rules.ahead_of(ledger.position(self.db), positions, epoch)
+    def _check_complete(self, connection: Connection, membership: Membership) -> None:
+        own, head = ledger.position(self.db), published.head(connection, membership)
+        if ahead := rules.ahead_of(own, published.positions(connection, membership), head.epoch if head else None):
+            raise UserError(
+                f"This box lacks changes that these have: {', '.join(ahead)}. "
+                "Promote one of them, or give --force to lose those changes."
+            )
+        if not own.revision or meta(self.db, "fleet_copying"):
+            raise UserError(
+                "This box has not finished copying the watchlist, and what it has would become every box's. "
+                "Let it finish, promote another follower, or give --force."
+            )
 
     def _access(self) -> Access:
         return require_access(self.db, self.folder, self.settings)
@@ -191,30 +200,8 @@ class Admin:
         with writing(self.db):
             ledger.lead(self.db, self.folder)
             self._save(membership, action, membership.identity.box)
-        _publish_roster(connection, membership)
+        published.publish_roster(connection, membership)
 
     def _save(self, membership: Membership, action: str, subject: str) -> None:
         audit.record(self.db, audit.COMMAND_LINE, action, subject)
         memberships.save(self.folder, membership)
-
-
-def _publish_roster(connection: Connection, membership: Membership) -> None:
-    connection.deliver(membership.identity.topic("roster"), membership.signed_roster, retain=True)
-
-
-def _with_published_roster(connection: Connection, identity: Identity, own: Membership | None) -> Membership | None:
-    """None unless the broker holds a roster that is newer than one's own."""
-    for topic, letter in connection.retained(identity.topic("roster")):
-        with suppress(Rejected):
-            roster = identity.read(topic, letter, {}).content
-            if isinstance(roster, Roster) and (not own or roster.version > own.roster.version):
-                return Membership(identity=identity, signed_roster=letter)
-    return None
-
-
-def _retained(connection: Connection, membership: Membership, last: str) -> list[Signed]:
-    found = []
-    for topic, letter in connection.retained(membership.identity.topic(last)):
-        with suppress(Rejected):
-            found.append(membership.identity.read(topic, letter, membership.roster.members))
-    return found

@@ -1,5 +1,6 @@
 """What the leader knows of each follower."""
 
+import logging
 import math
 import time
 from dataclasses import dataclass, replace
@@ -12,6 +13,8 @@ from device.fleet import ledger, rules
 from device.fleet.letters import Head, Position, Vitals
 from device.fleet.membership import Membership
 from device.store.database import reading, writing
+
+log = logging.getLogger(__name__)
 
 SAVE_SECONDS = 0.5
 REFRESH_SECONDS = 60
@@ -47,6 +50,8 @@ class Sightings:
 
     def note(self, box: str, position: Position, vitals: Vitals, now: float) -> None:
         old = self.known.get(box)
+        if vitals.dropped and vitals.dropped != (old and old.vitals.dropped):
+            log.warning("Box %s has taken a full copy: %.300r", box, vitals.dropped)
         self._news |= not old or (old.position, old.vitals, old.lost) != (position, vitals, False)
         self.known[box], self._heard[box] = Sighting(position, vitals, time.time()), now
 

@@ -5,19 +5,17 @@ import logging
 
 from sqlite_utils import Database
 
-from device.fleet import hit_mail, ledger, proofs, rows, rules
+from device.fleet import dropping, hit_mail, ledger, proofs, rows, rules
 from device.fleet.letters import Page, Position, Record, Row, Tables
 from device.folder import DataFolder
-from device.store import audit, erasure, revisions
-from device.store.database import meta, new_id, set_meta
+from device.store import erasure, revisions
+from device.store.database import meta, set_meta
 
 log = logging.getLogger(__name__)
 
-ACTOR = "fleet"
-
 
 def apply(db: Database, folder: DataFolder, page: Page) -> None:
-    """Call it inside a transaction. The watchlist goes on matching throughout a full copy."""
+    """Call it inside a transaction, after `dropping`. The watchlist goes on matching throughout a full copy."""
     if page.since == 0:
         set_meta(db, "fleet_mark", ledger.latest(db))
         set_meta(db, "fleet_copying", True)
@@ -27,7 +25,7 @@ def apply(db: Database, folder: DataFolder, page: Page) -> None:
     for record in page.records:
         _apply_record(db, folder, record)
     if rules.is_last(page):
-        _drop_what_was_not_copied(db, page.lists)
+        _end_copy(db, page.lists)
     position = rules.position_after(page, lambda: ledger.digest(db))
     if position == Position():
         log.warning("This box's watchlist differs from the leader's, so it takes a full copy")
@@ -38,9 +36,10 @@ def _apply_record(db: Database, folder: DataFolder, record: Record) -> None:
     if record.kind == "users":
         _put_users(db, record.tables["users"])
     elif record.kind == "erased" and not ledger.is_erased(db, record.id):
-        erasure.erase(db, folder, record.id, ACTOR, from_leader=True)
+        dropping.forget_alerts(db, record.id)
+        erasure.erase(db, folder, record.id, dropping.ACTOR, from_leader=True)
     elif record.kind == "person" and not record.tables:
-        _drop_person(db, record.id)
+        dropping.drop(db, record.id)
     elif record.kind == "person" and not ledger.is_erased(db, record.id):
         _put_person(db, record.id, record.tables)
     entry = [record.kind, record.id, record.stamp, record.proof]
@@ -63,16 +62,6 @@ def _put_person(db: Database, person_id: str, tables: Tables) -> None:
             rows.put(db, table, tables[table], person_id=person_id)
 
 
-def _drop_person(db: Database, person_id: str) -> None:
-    """Unlike an erasure, it is not for ever: a newer backup on the leader can bring them back."""
-    db.execute("UPDATE hits SET runner_up_score = NULL WHERE runner_up_id = ?", [person_id])
-    if db.execute("DELETE FROM people WHERE id = ?", [person_id]).rowcount:
-        revisions.advance(db)
-        set_meta(db, "people_dropped", new_id())  # it tells the daemon to look for who is gone
-        erasure.note_deletion(db)
-        audit.record(db, ACTOR, "drop person", person_id)
-
-
 def _put_lists(db: Database, lists: list[Row]) -> None:
     if ledger.whole(db, "lists") != lists:
         for one in lists:
@@ -86,15 +75,9 @@ def _put_users(db: Database, users: list[Row]) -> None:
     db.execute("DELETE FROM tokens WHERE user_id NOT IN (SELECT id FROM users)")
 
 
-def _drop_what_was_not_copied(db: Database, lists: list[Row]) -> None:
+def _end_copy(db: Database, lists: list[Row]) -> None:
     if meta(db, "fleet_copying"):
-        stale = "FROM ledger WHERE revision <= ? AND kind = 'person'"
-        extra = db.execute(f"SELECT id {stale} AND id IN (SELECT id FROM people)", [ledger.mark(db)]).fetchall()
-        for (person_id,) in extra:
-            _drop_person(db, person_id)
-        if extra:
-            log.warning("Dropped %d people whom the leader does not have; the audit trail has their ids", len(extra))
-        db.execute(f"DELETE {stale}", [ledger.mark(db)])
+        db.execute("DELETE FROM ledger WHERE revision <= ? AND kind = 'person'", [ledger.mark(db)])
         set_meta(db, "fleet_copying", False)
     db.execute(
         "DELETE FROM lists WHERE id NOT IN (SELECT value FROM json_each(?))"

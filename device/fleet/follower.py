@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from sqlite_utils import Database
 
-from device.fleet import copying, hit_mail, ledger, proofs, rules
+from device.fleet import copying, dropping, hit_mail, ledger, proofs, rules
 from device.fleet.letters import Page, Request, Vitals
 from device.folder import DataFolder
 from device.store import erasure
@@ -38,7 +38,7 @@ class Follower:
                 nonce=nonce,
                 ticket=self._ticket,
                 position=ledger.position(db),
-                vitals=self._told,
+                vitals=self._told.model_copy(update={"dropped": dropping.notice(db)}),
                 erasures=proofs.forgotten(db, rules.PAGE_RECORDS),
                 mail=hit_mail.waiting(db, hit_mail.TO_LEADER) if self._ticket else [],
                 got=self._got,
@@ -46,7 +46,7 @@ class Follower:
 
     def _has_news(self, now: float) -> bool:
         changed = now - self.heard >= VITALS_SECONDS and self._vitals() != self._told
-        return changed or hit_mail.TO_LEADER in hit_mail.calling(self._db)
+        return changed or bool(hit_mail.due(self._db, hit_mail.TO_LEADER, 1))
 
     def take(self, page: Page, now: float) -> None:
         """All of it or none."""
@@ -62,11 +62,15 @@ class Follower:
 
     def _write(self, page: Page) -> None:
         db = self._db
+        extra = dropping.not_copied(db, page) if meta(db, "leader_url") else []
+        told = dropping.keep_a_copy(db, self._folder, page.head.epoch, len(extra)) if extra else ""
         with writing(db):
             if not meta(db, "leader_url"):
                 return  # a command has just made this box the leader, or taken it out of the fleet
             set_meta(db, "leader_url", page.url)
             hit_mail.delivered(db, hit_mail.TO_LEADER, page.got)
+            if extra:
+                dropping.drop_all(db, extra, told)
             copying.apply(db, self._folder, page)
             for mail in page.mail:
                 hit_mail.take_from_leader(db, mail)

@@ -1,7 +1,9 @@
 """A follower's hits go to the leader, and what is decided there comes back. The leader has the last word."""
 
+import json
 import logging
 import sqlite3
+import time
 from collections.abc import Iterable
 from dataclasses import asdict
 
@@ -9,10 +11,10 @@ from pydantic import TypeAdapter
 from sqlite_utils import Database
 
 from device import review
-from device.alerts.events import review_message
+from device.alerts.events import EXPIRES_SECONDS, review_message
 from device.fleet import rows, rules
 from device.fleet.letters import HitMail, Row, Tables
-from device.store import erasure, hits, outbox, people, reviews
+from device.store import erasure, exclusions, hits, outbox, people, reviews
 from device.store.database import meta, set_meta, writing
 from device.store.hits import HitRecord
 from device.store.reviews import Review
@@ -27,16 +29,25 @@ _EVERYTHING = _STATE | {"passes": "id", "pass_faces": "pass_id", "hit_pictures":
 _HIT, _REVIEWS = TypeAdapter(HitRecord), TypeAdapter(list[Review])
 
 
-def waiting(db: Database, box: str) -> list[HitMail]:
-    """The newest first, so that a live hit goes ahead of a backlog."""
+def due(db: Database, box: str, limit: int) -> list[tuple[int, str, bool]]:
+    """The number, the hit's id, and whether it is gone. The newest first, so that a live hit goes ahead of a backlog.
 
+    A hit in the outbox's backlog waits for its alert, so that no review on the leader can overtake that.
+    """
+    query = """
+        SELECT number, hit_id, gone FROM unsent_hits AS mail WHERE box = ? AND NOT EXISTS (
+            SELECT 1 FROM outbox WHERE hit_id = mail.hit_id AND topic = 'hit' AND +time < ?
+        ) ORDER BY number DESC LIMIT ?
+    """
+    return db.execute(query, [box, time.time() - EXPIRES_SECONDS, limit]).fetchall()
+
+
+def waiting(db: Database, box: str) -> list[HitMail]:
     def tables(hit_id: str) -> Tables:
         wanted = _EVERYTHING if box == TO_LEADER else _STATE
         return {table: rows.read(db, table, column, hit_id) for table, column in wanted.items()}
 
-    query = "SELECT number, hit_id, gone FROM unsent_hits WHERE box = ? ORDER BY number DESC LIMIT ?"
-    found = db.execute(query, [box, rules.PAGE_RECORDS]).fetchall()
-    again = meta(db, "fleet_resent") or 0
+    found, again = due(db, box, rules.PAGE_RECORDS), meta(db, "fleet_resent") or 0
     mail = (HitMail(number=n, id=id, tables={} if gone else tables(id), again=n <= again) for n, id, gone in found)
     return rules.pageful(mail, lambda one: one.tables)
 
@@ -56,7 +67,19 @@ def send_all_again(db: Database) -> None:
     set_meta(db, "fleet_resent", calling(db).get(TO_LEADER, 0))
 
 
-def take_from_follower(db: Database, box: str, mail: HitMail, two_person: bool) -> None:
+def take_from_follower(db: Database, box: str, mails: list[HitMail], two_person: bool) -> None:
+    query = "SELECT subject FROM audit WHERE action = 'erase hit' AND subject IN (SELECT value FROM json_each(?))"
+    # The audit trail is long, and only a hit that is no longer here, and is not a new one, can have been erased.
+    old = [one.id for one in mails if one.tables and not _row(db, one.id) and (one.again or _unsent(db, one.id))]
+    erased = {hit_id for (hit_id,) in db.execute(query, [json.dumps(old)])} if old else set()
+    for mail in mails:
+        if mail.id in erased:
+            db.execute("INSERT OR REPLACE INTO unsent_hits (hit_id, box, gone) VALUES (?, ?, 1)", [mail.id, box])
+        else:
+            _take(db, box, mail, two_person)
+
+
+def _take(db: Database, box: str, mail: HitMail, two_person: bool) -> None:
     """One that can never be stored is logged, and does not hold up the rest."""
     try:
         if mail.tables:
@@ -75,8 +98,11 @@ def _file(db: Database, box: str, mail: HitMail, two_person: bool) -> None:
     camera = {"camera_id": f"{box}:{hit.camera_id}", "camera": f"{box}: {hit.camera}"}
     if any(one["camera_id"] != camera["camera_id"] for one in rows.read(db, "passes", "id", mail.id)):
         raise UserError("it is another box's")
-    if not people.get(db, hit.person_id) or (unsent and not held):
-        return  # the person or the hit has been erased here
+    expired = unsent and not held
+    if not people.get(db, hit.person_id) or (expired and (mail.again or not theirs["held"])):
+        return
+    if expired:  # it was put on hold there before retention took it here
+        db.execute("DELETE FROM unsent_hits WHERE hit_id = ?", [mail.id])
     track = mail.tables["passes"][0]
     named = {key: _listed(db, track[key]) or hit.person_id for key in ("person_id", "nearest_id")}
     rows.put(db, "passes", [track], id=mail.id, **camera, **named)
@@ -98,6 +124,12 @@ def _file(db: Database, box: str, mail: HitMail, two_person: bool) -> None:
 def _add_reviews(db: Database, hit: HitRecord, made: list[Review], their_verdict: object, two_person: bool) -> None:
     known = {one.id for one in reviews.of(db, hit.id)}
     deciding = [one for one in made if one.id not in known and reviews.add(db, one, two_person)]
+    if deciding and deciding[-1].verdict == reviews.CONFIRMED:
+        # An exclusion from a rejection that no longer stands would hide the very person who is listed.
+        withdrawn = {one.exclusion_id for one in reviews.of(db, hit.id)}
+        for exclusion in exclusions.of(db, hit.person_id):
+            if exclusion.id in withdrawn:
+                exclusions.remove(db, exclusion.id, deciding[-1].user_id)
     # The follower has published its own verdict. One that took a user at each box is news.
     if hit.alerts and deciding and (last := deciding[-1]).verdict != their_verdict:
         outbox.add(db, review_message(hit.id, last.verdict, last.user, last.time))
@@ -109,8 +141,9 @@ def take_from_leader(db: Database, mail: HitMail) -> None:
         return
     unsent = _unsent(db, mail.id)
     if not mail.tables:
-        hits.erase(db, mail.id)
-        erasure.note_deletion(db)
+        if not (unsent and held["held"]):  # the leader has yet to hear of that hold, and then decides again
+            hits.erase(db, mail.id)
+            erasure.note_deletion(db)
         return
     theirs = mail.tables["hits"][0]
     db.table("reviews").insert_all(mail.tables["reviews"], ignore=True)
@@ -118,6 +151,10 @@ def take_from_leader(db: Database, mail: HitMail) -> None:
     _merge(db, mail.id, held, theirs, unsent)
     if not unsent:
         db.execute("DELETE FROM unsent_hits WHERE hit_id = ?", [mail.id])  # it is no news to the leader
+    if theirs["verdict"] != held["verdict"] and rows.read(db, "outbox", "hit_id", mail.id):
+        # The leader's review has overtaken what still waits here, so it is said once more after that.
+        for last in [one for one in reviews.of(db, mail.id) if one.verdict == theirs["verdict"]][-1:]:
+            outbox.add(db, review_message(mail.id, last.verdict, last.user, last.time))
 
 
 def _merge(db: Database, hit_id: str, ours: Row, theirs: Row, both_changed: bool) -> None:

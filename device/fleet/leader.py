@@ -70,6 +70,6 @@ class Leader:
                     erasure.erase(db, self._folder, person_id, box)
         if forgotten:
             log.warning("Erased %d people again, whose erasure %s remembered and this box did not", len(forgotten), box)
+        hit_mail.take_from_follower(db, box, request.mail, self._settings.two_person_review)
+        if forgotten or request.mail:
             erasure.finish(db)
-        for mail in request.mail:
-            hit_mail.take_from_follower(db, box, mail, self._settings.two_person_review)

@@ -122,6 +122,8 @@ class Vitals(Letter):
     cameras: int = 0
     cameras_online: int = 0
     faults: list[str] = []
+    dropped: str = ""
+    """In words, if a full copy has lately taken people from the box."""
 
 
 class Request(Letter):

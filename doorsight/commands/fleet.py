@@ -10,7 +10,7 @@ import click
 
 from doorsight.commands.mqtt import broker_option
 from doorsight.context import Context, with_context
-from doorsight.output import json_option, listing
+from doorsight.output import json_option, listing, printable
 from models.errors import UserError
 
 if TYPE_CHECKING:
@@ -39,11 +39,14 @@ def init(context: Context, name: str | None, recovery_file: Path | None, user: s
 
     The recovery key is shown only this once. Keep it offline: it is what replaces a dead or stolen leader.
     """
+    from device.private_files import write_private
+
+    if recovery_file and (recovery_file.exists() or not recovery_file.absolute().parent.is_dir()):
+        raise UserError(f"{recovery_file} exists, or its folder does not. Give a new file for the recovery key.")
 
     def keep(key: RecoveryKey) -> None:
         if recovery_file:
-            recovery_file.touch(mode=0o600, exist_ok=False)
-            recovery_file.write_text(key.text() + "\n")
+            write_private(recovery_file, key.text() + "\n")
         click.echo(f"The recovery key, to keep offline and off this box:\n\n{recovery_file or key.text()}\n", err=True)
 
     context.options = {"mqtt": mqtt}
@@ -73,7 +76,7 @@ def join(context: Context, file: Path | None, replace: bool) -> None:
     from device.fleet.tokens import JoinToken
 
     token = _read(file, JoinToken)
-    with _admin(context) as admin:
+    with _admin(context) as admin, _telling_where_alerts_go(admin):
         if not admin.has_joined(token):
             if not replace and (loss := admin.loss_on_joining(token)):
                 raise UserError(f"{loss} Then run this again with --replace.")
@@ -93,7 +96,7 @@ def remove(context: Context, name: str) -> None:
 
 @fleet.command()
 @secret_file
-@click.option("--force", is_flag=True, help="Go on even if another follower has changes that this one lacks.")
+@click.option("--force", is_flag=True, help="Go on even if this box's copy is unfinished, or behind another's.")
 @with_context
 def promote(context: Context, file: Path | None, force: bool) -> None:
     """On a follower: take over from the leader, and shut it out. The recovery key is read from FILE, or asked for."""
@@ -113,7 +116,7 @@ def promote(context: Context, file: Path | None, force: bool) -> None:
 @with_context
 def leave(context: Context) -> None:
     """Stand alone again, keeping the present watchlist and users."""
-    with _admin(context) as admin:
+    with _admin(context) as admin, _telling_where_alerts_go(admin):
         admin.leave()
     click.echo("This box stands alone. If its fleet goes on, run `doorsight fleet remove` for it on the leader.")
 
@@ -127,9 +130,13 @@ def status(context: Context, as_json: bool) -> None:
 
     with context.database() as db:
         own = membership.load(context.folder)
-        rows = [one.as_json() for one in boxes.everyone(db, own)] if own else []
+        found = boxes.everyone(db, own) if own else []
+    rows = [one.as_json() for one in found]
     empty = "This box is in no fleet. Make one with `doorsight fleet init`."
     listing(rows, ("id", "state", "revision", "erasures_pending", "seen"), as_json, empty)
+    for box in found:
+        if box.vitals and box.vitals.dropped:
+            click.echo(f"{box.id}: {printable(box.vitals.dropped)}", err=True)
 
 
 @contextmanager
@@ -138,6 +145,22 @@ def _admin(context: Context) -> Iterator[Admin]:
 
     with context.database() as db:
         yield Admin(db, context.folder, context.settings)
+
+
+@contextmanager
+def _telling_where_alerts_go(admin: Admin) -> Iterator[None]:
+    """Whatever listened to this box would otherwise fall silent with no word."""
+    from device.alerts.access import find_access
+
+    def destination() -> str | None:
+        access = find_access(admin.db, admin.folder, admin.settings)
+        return f"{access.topic('hit')} at {access.account.broker}" if access else None
+
+    before = destination()
+    yield
+    if before and (now := destination()) != before:
+        advice = f"They go to {now}." if now else "Set mqtt, or run `doorsight mqtt setup`: until then none is sent."
+        click.echo(f"Hits no longer go to {before}. {advice}", err=True)
 
 
 def _ask(what: str) -> str:

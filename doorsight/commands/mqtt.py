@@ -23,6 +23,7 @@ def mqtt() -> None:
 def test(context: Context, mqtt: str | None) -> None:
     """Send a hit on nobody to the `test` topic, and wait until the broker has it."""
     from device.alerts.access import require_access
+    from device.alerts.accounts import claim_name
     from device.alerts.connection import briefly
     from device.alerts.events import payload, trial_message
     from device.service.clock import clock_synced
@@ -30,6 +31,7 @@ def test(context: Context, mqtt: str | None) -> None:
     context.options = {"mqtt": mqtt}
     with context.database() as db:
         access = require_access(db, context.folder, context.settings)
+    claim_name(access)
     with briefly(access) as connection:
         message = trial_message(time.time(), context.settings.dashboard_url, clock_synced())
         connection.deliver(access.topic("test"), payload(message, access.device_id, time.time()))
@@ -96,7 +98,7 @@ def account(context: Context, name: str | None, home_assistant: bool, remove: bo
             rows = [{"user": user, "roles": " ".join(roles)} for user, roles in accounts.roles().items()]
             listing(rows, ("user", "roles"), as_json)
         elif remove:
-            if not accounts.remove(name, READER):
+            if not accounts.remove_reader(name):
                 raise UserError(f"There is no read-only account named {name!r}. `doorsight mqtt account` lists them.")
             audit.record(db, audit.COMMAND_LINE, "remove broker account", name)
         else:

@@ -4,6 +4,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from device.store import hit_search, people
 from tests.alerts.parts import alerting
+from tests.support.mosquitto import Mosquitto
 from tests.support.processes import wait_until
 
 CAMERAS = [{"id": "door", "name": "Front {{ door }}", "status": "online"}, {"id": "yard", "name": "Yard"}]
@@ -51,3 +52,12 @@ def test_the_last_face_is_not_retained_and_is_blanked_on_erasure(db, folder, bro
         assert newcomer.on(topic) == []
         people.erase(db, folder, ada, "test")
         wait_until(lambda: assistant.on(topic)[-1] == blank)
+
+
+def test_topic_rules_that_refuse_discovery_are_named_in_the_log(folder, tmp_path, caplog):
+    (tmp_path / "rules").write_text("topic readwrite doorsight/#\n")
+    with (
+        Mosquitto(tmp_path, f"allow_anonymous true\nacl_file {tmp_path}/rules") as broker,
+        alerting(folder, CAMERAS, mqtt=broker.url, home_assistant=True),
+    ):
+        wait_until(lambda: "/config (not authorized)" in caplog.text)

@@ -99,7 +99,7 @@ def test_set_up_broker_with_a_read_only_account_that_gets_what_it_missed(box, db
             Accounts(connection, reader).add("friend", [READER])
         with briefly(own) as connection:
             accounts = Accounts(connection, own)
-            assert (accounts.remove(own.device_id, READER), accounts.remove("alarm", READER)) == (False, True)
+            assert (accounts.remove_reader(own.device_id), accounts.remove_reader("alarm")) == (False, True)
         for account in (reader.account, Account(url=str(own.account.broker), ca=own.account.ca)):
             with pytest.raises(UserError, match="refused the login"), briefly(Access(account, "alarm")):
                 pass
@@ -125,3 +125,17 @@ def test_the_examples_in_provisioning_are_what_the_command_writes():
 def test_mqtt_test_says_what_is_wrong(box):
     assert "No broker is set" in box.run("mqtt", "test", status=1).stderr
     assert "connection refused" in box.run("mqtt", "test", "--mqtt", f"127.0.0.1:{free_port()}", status=1).stderr
+
+
+def test_a_second_folder_does_not_replace_the_only_login_to_the_first_broker(db, folder, tmp_path):
+    first = mosquitto.set_up(tmp_path / "first", folder, "door", [], 8883)
+    with pytest.raises(UserError, match="replace for good"):
+        mosquitto.set_up(tmp_path / "frist", folder, "door", [], 8883)
+    assert find_access(db, folder, Settings()).account == first
+
+
+def test_a_box_can_be_named_after_its_broker_was_set_up(box, folder, tmp_path):
+    config = box.run("mqtt", "setup", tmp_path / "own", "--port", port := free_port()).stdout.strip()
+    folder.settings.write_text('device_id = "front-door"')
+    with Mosquitto(tmp_path, port=port, config=config):
+        assert "doorsight/front-door/test" in box.run("mqtt", "test").stdout

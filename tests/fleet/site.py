@@ -3,6 +3,9 @@
 from contextlib import ExitStack
 
 from device.alerts import mosquitto
+from device.alerts.access import require_access
+from device.alerts.accounts import READER, Accounts
+from device.alerts.connection import briefly
 from device.fleet.admin import Admin
 from device.fleet.letters import Vitals
 from device.fleet.service import FleetService
@@ -37,6 +40,13 @@ class Site(ExitStack):
         box = self.box(name)
         box.join(self.leader.invite(name))
         return box
+
+
+def alarm_system(site):
+    access = require_access(site.leader.db, site.leader.folder, site.leader.settings)
+    with briefly(access) as connection:
+        password = Accounts(connection, access).add("alarm", [READER]).broker.password
+    return site.broker.subscriber(user="alarm", password=password, ca=site.path / "own/ca.crt")
 
 
 def syncing(box):

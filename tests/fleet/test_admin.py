@@ -1,17 +1,21 @@
 import textwrap
+from dataclasses import replace
 
 import pytest
 
+from device.alerts import certificates
 from device.alerts.access import require_access
 from device.alerts.connection import briefly
 from device.fleet import ledger, membership
 from device.fleet.tokens import JoinToken, parse
 from device.folder import DataFolder
+from device.settings import Settings
 from device.store import people
 from device.store.database import meta, open_database
 from models.errors import UserError
+from tests.alerts.parts import alerting
 from tests.fleet.parts import enrol, watchlist
-from tests.fleet.site import Site, syncing
+from tests.fleet.site import Site, alarm_system, syncing
 from tests.support.mosquitto import Mosquitto
 from tests.support.processes import Box, wait_until
 
@@ -107,8 +111,47 @@ def test_the_commands_on_a_broker_of_ones_own_and_a_box_that_has_people(box, db,
         assert "Only the leader" in other.run("fleet", "invite", status=1).stderr
         assert [row["state"] for row in box.json("fleet", "status")] == ["leader", "invited"]
         assert "no box named" in box.run("fleet", "remove", "nobody", status=1).stderr
-        other.run("fleet", "promote", tmp_path / "recovery")
+        assert "not finished copying" in other.run("fleet", "promote", tmp_path / "recovery", status=1).stderr
+        other.run("fleet", "promote", tmp_path / "recovery", "--force")
         assert [(row["id"], row["state"]) for row in other.json("fleet", "status")] == [("gate", "leader")]
         other.run("fleet", "leave", "--yes")
         assert other.json("fleet", "status") == []
+        assert "in no fleet" in other.run("fleet", "leave", "--yes", status=1).stderr
     assert b"doorsight-recovery" not in made.stdout.encode() + made.stderr.encode()
+
+
+def test_a_removed_box_shows_as_offline_and_cannot_lock_the_leader_out(site):
+    door = site.follower("door")
+    with alarm_system(site) as alarm, alerting(door.folder):
+        wait_until(lambda: alarm.on("door/status"))
+        site.leader.remove("door")
+        wait_until(lambda: alarm.on("door/status")[-1].payload == b"offline")
+    with pytest.raises(UserError, match="has been removed"):
+        door.promote(site.recovery, force=True)
+    assert site.leader.invite("door").identity.box == "door"
+
+
+def test_a_renamed_leader_keeps_its_account_and_its_name(site):
+    with alarm_system(site) as alarm, alerting(site.leader.folder, device_id="lobby"):
+        assert alarm.wait_for("lobby/health")
+    with pytest.raises(UserError, match="no box named"):
+        site.leader.remove("lobby")
+    with pytest.raises(UserError, match="already knows a box named lobby"):
+        site.leader.invite("lobby")
+
+
+def test_settings_left_from_an_earlier_broker_do_not_cut_a_new_follower_off(site, tmp_path):
+    (tmp_path / "old.crt").write_text(certificates.authority().certificate)
+    token, door = site.leader.invite("door"), replace(site.box("door"), settings=Settings(mqtt_ca=tmp_path / "old.crt"))
+    with pytest.raises(UserError, match="Remove the mqtt setting"):
+        replace(door, settings=Settings(mqtt=token.account.with_login("old", "secret").url)).has_joined(token)
+    door.join(token)
+    with as_box(door) as connection:
+        connection.deliver("doorsight/door/test", "{}")
+
+
+def test_joining_and_leaving_say_where_hits_go(site, box, tmp_path):
+    box.run("mqtt", "setup", tmp_path / "first")
+    joined = box.run("fleet", "join", input=site.leader.invite("door").text())
+    assert f"They go to doorsight/door/hit at mqtts://127.0.0.1:{site.broker.port}" in joined.stderr
+    assert "none is sent" in box.run("fleet", "leave", "--yes").stderr

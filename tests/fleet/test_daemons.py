@@ -5,28 +5,18 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
-from device.alerts.access import require_access
-from device.alerts.accounts import READER, Accounts
-from device.alerts.connection import briefly
 from device.service.appliance import Appliance
 from device.store import hit_search, photos, users
 from device.store.calibration import load_matcher
 from tests.alerts.parts import check_payloads
 from tests.fleet.parts import bytes_in
-from tests.fleet.site import Site
+from tests.fleet.site import Site, alarm_system
 from tests.support import browser
 from tests.support.clips import Walker, orl, orl_path, write_clip
 from tests.support.processes import Box, wait_until
 from tests.support.rtsp import RtspServer
 
 NAME, PASSWORD = "Zebedee Quillfeather", "a long password"
-
-
-def alarm_system(site):
-    access = require_access(site.leader.db, site.leader.folder, site.leader.settings)
-    with briefly(access) as connection:
-        password = Accounts(connection, access).add("alarm", [READER]).broker.password
-    return site.broker.subscriber(user="alarm", password=password, ca=site.path / "own/ca.crt")
 
 
 @pytest.mark.parametrize("count", [1, pytest.param(3, marks=pytest.mark.slow)])

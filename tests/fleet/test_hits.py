@@ -1,8 +1,12 @@
+import json
+import time
+
 import pytest
 
 from device import review
-from device.store import hit_search, people, reviews
-from tests.fleet.parts import SimulatedFleet, bytes_in, enrol, judge, store_hit
+from device.alerts.events import message
+from device.store import exclusions, hit_search, outbox, people, reviews
+from tests.fleet.parts import SimulatedFleet, a_crop, bytes_in, enrol, judge, store_hit
 
 FACE = b"the bytes of a face at the door"
 
@@ -76,3 +80,62 @@ def test_two_users_at_two_boxes_confirm_once(tmp_path):
         fleet.settle()
         assert [hit_search.get(box.db, hit).verdict for box in fleet.boxes[:2]] == ["confirmed"] * 2
         assert sum(box.db.table("outbox").count for box in fleet.boxes) == 1
+
+
+def test_a_hit_in_a_followers_backlog_reaches_the_leader_only_after_its_alert(fleet):
+    person, door = enrol(fleet.leader.db, "Ada"), fleet.followers[0]
+    fleet.settle()
+    hit = store_hit(door.db, person)
+    outbox.add(door.db, message("hit", hit, time.time() - 3600, {}, hit))
+    fleet.settle()
+    assert not hit_search.get(fleet.leader.db, hit)
+    outbox.remove(door.db, outbox.numbers(door.db, 0, 1))
+    fleet.settle(waits=[0])
+    assert hit_search.get(fleet.leader.db, hit)
+
+
+def test_a_review_that_overtakes_a_live_alert_is_delivered_again_after_it(fleet):
+    hit, door = raise_hit(fleet), fleet.followers[0]
+    outbox.add(door.db, message("hit", hit, time.time(), {}, hit))
+    judge(fleet.leader, hit, "guard", "rejected")
+    fleet.settle()
+    (first,), (alert, again) = ([json.loads(row["event"]) for row in box.db["outbox"].rows] for box in fleet.boxes[:2])
+    assert (alert["id"], again) == (hit, first)
+
+
+@pytest.mark.parametrize("by_a_user", [False, True])
+def test_a_hold_on_a_cut_off_follower_outlasts_the_leaders_retention_but_no_erasure(fleet, by_a_user):
+    hit, door = raise_hit(fleet), fleet.followers[0]
+    door.cut_off = True
+    review.hold(door.db, hit, True, "test")
+    if by_a_user:
+        review.erase(fleet.leader.db, hit, "test")
+    else:
+        fleet.leader.db.execute("DELETE FROM passes")
+    door.cut_off = False
+    fleet.settle()
+    assert [box.db["hits"].count_where("held") for box in (fleet.leader, door)] == [0 if by_a_user else 1] * 2
+
+
+def test_a_restored_follower_brings_no_erased_hit_back(fleet):
+    hit, door = raise_hit(fleet), fleet.followers[0]
+    backup = door.back_up()
+    review.erase(fleet.leader.db, hit, "test")
+    fleet.settle()
+    door.restore(backup)
+    fleet.settle()
+    assert [FACE in bytes_in(box.folder.path) for box in fleet.boxes] == [False] * 3
+
+
+def test_a_followers_confirmation_withdraws_the_exclusion_of_a_rejection_that_it_crossed(fleet):
+    hit, leader, door = raise_hit(fleet), fleet.leader, fleet.followers[0]
+    door.cut_off, look_alike = True, b"the bytes of an excluded face"
+    judge(leader, hit, "guard", "rejected")
+    made = exclusions.add(leader.db, hit_search.get(leader.db, hit).person_id, a_crop(look_alike), "test")
+    leader.db.execute("UPDATE reviews SET exclusion_id = ?", [made])
+    fleet.settle()
+    judge(door, hit, "chief", "confirmed")
+    door.cut_off = False
+    fleet.settle()
+    assert hit_search.get(leader.db, hit).verdict == "confirmed"
+    assert [look_alike in bytes_in(box.folder.path) for box in fleet.boxes] == [False] * 3
