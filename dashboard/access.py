@@ -77,6 +77,13 @@ def is_admin() -> bool:
     return user().role == users.ADMIN
 
 
+def allowed_bytes() -> int:
+    """How large a body this visitor may send to this route."""
+    if not current_user.is_authenticated or not may_use(endpoint := str(request.endpoint)):
+        return FORM_BYTES
+    return getattr(current_app.view_functions[endpoint], "max_bytes", FORM_BYTES)
+
+
 def log_in(who: users.User) -> None:
     session.clear()
     session.permanent = True
@@ -143,7 +150,7 @@ def _guard() -> ResponseReturnValue | None:
         return redirect(url_for("login.login", next=request.full_path.rstrip("?") if request.path != "/" else None))
     if not may_use(str(request.endpoint)):
         abort(403, "Only an admin may do that.")
-    request.max_content_length = limit = getattr(view, "max_bytes", FORM_BYTES)
+    request.max_content_length = limit = allowed_bytes()
     if (request.content_length or 0) > limit:
         abort(413, f"That is too large: the limit is {limit / 1e6:g} MB.")
     if request.method not in SAFE_METHODS and not _has_token():

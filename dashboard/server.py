@@ -11,6 +11,8 @@ from flask import Flask
 from waitress import wasyncore
 from waitress.server import create_server
 
+from dashboard.spooling import channel_for
+
 THREADS = 8
 CONNECTIONS = 500
 """Each browser keeps up to six open, idle or not."""
@@ -34,6 +36,7 @@ def serving(app: Flask, listener: socket.socket) -> Iterator[None]:
         trusted_proxy="::1" if listener.family == socket.AF_INET6 else "127.0.0.1",
         trusted_proxy_headers="x-forwarded-for x-forwarded-proto",
     )
+    server.channel_class = channel_for(app)
     thread = threading.Thread(target=server.run, name="web", daemon=True)
     thread.start()
     try:

@@ -1,11 +1,17 @@
 """The dashboard on waitress: behind a proxy, and with many viewers."""
 
+import io
 import re
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from urllib.parse import urlencode
 
-from tests.dashboard.site import PASSWORD
+import pytest
+from waitress import buffers
+from werkzeug.datastructures import FileStorage
+from werkzeug.test import encode_multipart
+
+from tests.dashboard.site import PASSWORD, png
 
 PROXIED = {"Host": "door.test", "X-Forwarded-Proto": "https", "Referer": "https://door.test:8443/login"}
 
@@ -50,3 +56,32 @@ def test_many_open_connections_leave_room_for_another(port):
             connection.request("GET", "/alarms")
             connection.getresponse().read()
         assert log_in(port, {}).status == 302
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.parametrize(
+    ("role", "path", "status"),
+    [
+        (None, "/api/v1/people", 401),
+        (None, "/login", 413),
+        (None, "/nowhere", 404),
+        ("reviewer", "/api/v1/people", 403),
+        ("admin", "/api/v1/hits/any/reviews", 413),
+        ("admin", "/api/v1/people", 201),
+    ],
+)
+def test_a_large_body_reaches_the_disk_only_for_someone_who_may_send_it(
+    site, port, monkeypatch, role, path, status, chunked
+):
+    files, real = [], buffers.TempfileBasedBuffer
+    monkeypatch.setattr(buffers, "TempfileBasedBuffer", lambda *given: files.append(1) or real(*given))
+    photo = FileStorage(io.BytesIO(png(20) + bytes(2_000_000)), "large.png")
+    boundary, body = encode_multipart({"name": "Large", "photos": photo})
+    headers = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
+    if role:
+        headers["Authorization"] = site.api(role=role).environ_base["HTTP_AUTHORIZATION"]
+    with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+        connection.request("POST", path, iter([body]) if chunked else body, headers)
+        answer = connection.getresponse()
+        assert answer.status == status, answer.read()
+    assert bool(files) == (status == 201)
