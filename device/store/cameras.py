@@ -11,8 +11,7 @@ from device.capture.source import parse_source
 from device.capture.url import HIDDEN
 from device.store import audit, text
 from device.store.database import new_id, writing
-from device.store.zones import Zone as Zone
-from device.store.zones import checked_zone
+from device.store.zones import Zone, checked_zone
 from models.errors import UserError
 
 MAX_NAME = 60

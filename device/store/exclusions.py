@@ -36,7 +36,7 @@ def picture(db: Database, exclusion_id: str) -> bytes | None:
 
 
 def add(db: Database, person_id: str, crop: Crop, actor: str, days: float = DAYS) -> str:
-    """Their features are gone until enrol.refresh or the daemon makes them again."""
+    """Their features are gone until a gallery is next filled or refreshed."""
     if not 0 < days <= MAX_DAYS:
         raise UserError(f"An exclusion lasts for up to {MAX_DAYS} days. Give a number of days in that range.")
     exclusion_id = new_id()

@@ -59,7 +59,7 @@ def add(db: Database, person_id: str, crop: Crop, digest: str, actor: str = audi
 
 
 def remove(db: Database, photo_id: str, actor: str) -> str:
-    """Returns whose it was. Their features are gone until enrol.refresh or the daemon makes them again."""
+    """Returns whose it was. Their features are gone until a gallery is next filled or refreshed."""
     with editing(db):
         if not (row := db.execute("SELECT person_id FROM photos WHERE id = ?", [photo_id]).fetchone()):
             raise UserError("There is no such photo. It may have just been removed.")

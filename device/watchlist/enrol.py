@@ -9,7 +9,7 @@ from sqlite_utils import Database
 
 from device.faces.crop import Crop
 from device.matching.matcher import Matcher
-from device.store import features, people
+from device.store import people
 from device.store.people import NO_DETAILS, Details
 from device.store.pictures import as_stored
 from device.watchlist.candidates import Candidate, Offer
@@ -59,11 +59,6 @@ def add_photos(
     name = people.require(db, person_id).name
     enroller.enrol(Candidate(name, name, _offers(pictures)), person_id)
     return enroller.report
-
-
-def refresh(db: Database, models: Models, person_id: str) -> None:
-    """Store a person's features again, after a photo or an exclusion came or went. A running daemon also does so."""
-    features.embed(db, models.embedder, [person_id])
 
 
 def _offers(pictures: Sequence[Picture]) -> list[Offer]:

@@ -98,7 +98,8 @@ class Enroller:
         held = vars(stored.details) | {"name": stored.name}
         changes = {key: earlier[key] for key in given if earlier[key] != held[key]}
         if "list" in changes:
-            self._doubt(candidate, f"{stored.name} moves from the list {stored.list} to {candidate.details.list}")
+            to = {one.id: one.name for one in lists.everyone(self._db)}.get(changes["list"], candidate.details.list)
+            self._doubt(candidate, f"{stored.name} moves from the list {stored.list} to {to}")
         return changes
 
     def _new_list(self, candidate: Candidate) -> str:

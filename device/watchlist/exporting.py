@@ -13,7 +13,8 @@ from sqlite_utils import Database
 
 from device.store import audit, lists, people
 from device.store.database import reading, writing
-from device.watchlist.manifest import FORMAT, MANIFEST
+from device.watchlist.manifest import FORMAT
+from device.watchlist.tree import MANIFEST
 from models.errors import UserError
 
 File = tuple[str, bytes]
@@ -47,13 +48,14 @@ def _watchlist(db: Database) -> Iterator[File]:
     entries = []
     for person in people.everyone(db):
         entry = _entry(person)
-        for table in ("photos", "exclusions"):
+        for table, own in (("photos", "digest"), ("exclusions", "expires")):
             entry[table] = []
-            for row in db.query(f"SELECT * FROM {table} WHERE person_id = ? ORDER BY rowid", [person.id]):
-                file = f"{table}/{person.id}/{row.pop('id')}.jpg"
-                yield file, row.pop("picture")
-                kept = {key: value for key, value in row.items() if key in ("digest", "confidence", "expires")}
-                entry[table].append(kept | {"file": file, "landmarks": json.loads(row["landmarks"])})
+            query = f"SELECT id, picture, landmarks, confidence, {own} FROM {table} WHERE person_id = ? ORDER BY rowid"
+            for face_id, picture, landmarks, confidence, value in db.conn.execute(query, [person.id]):
+                yield (file := f"{table}/{person.id}/{face_id}.jpg"), picture
+                entry[table].append(
+                    {"file": file, "landmarks": json.loads(landmarks), "confidence": confidence, own: value}
+                )
         entries.append(entry)
     groups = [{key: asdict(one)[key] for key in ("id", "name", "alerts")} for one in lists.everyone(db)]
     yield MANIFEST, json.dumps({"format": FORMAT, "lists": groups, "people": entries}, ensure_ascii=False).encode()

@@ -17,11 +17,11 @@ from device.watchlist.choice import chosen_face
 from device.watchlist.enroller import Enroller
 from device.watchlist.layouts import OneFace, from_folders, is_photo, is_table, unwrapped
 from device.watchlist.likeness import Likeness
-from device.watchlist.manifest import MANIFEST, ExportedList, from_manifest, read_manifest
+from device.watchlist.manifest import ExportedList, from_manifest, read_manifest
 from device.watchlist.photos import Unusable, decode_photo, read_file
 from device.watchlist.report import Doubt, Refusal, Report
 from device.watchlist.table import NoHeader, from_table
-from device.watchlist.tree import Place, Tree, open_tree, place_of
+from device.watchlist.tree import MANIFEST, Place, Tree, open_tree, place_of
 from models.errors import UserError
 from models.load import Models
 
@@ -87,14 +87,8 @@ def _items(path: Path, confined: bool, one_face: OneFace) -> Iterator[list[Item]
         with open_tree(path) as tree:
             yield _some(_from_tree(unwrapped(tree, None if path.is_dir() else one_face), path, confined), path)
     else:
-        yield _some(
-            from_table(
-                _read(partial(read_file, path), path.name),
-                path.name,
-                _Finder({}, None if confined else path.parent).reader,
-            ),
-            path,
-        )
+        finder = _Finder({}, None if confined else path.parent)
+        yield _some(from_table(_read(partial(read_file, path), path.name), path.name, finder.reader), path)
 
 
 def _some(items: Iterable[Item], path: Path) -> list[Item]:

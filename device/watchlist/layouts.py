@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from device.watchlist.candidates import Candidate, Offer
-from device.watchlist.manifest import MANIFEST
 from device.watchlist.photos import SUFFIXES
 from device.watchlist.report import Refusal
-from device.watchlist.tree import Place, Tree, inside
+from device.watchlist.tree import MANIFEST, Place, Tree, inside
 
 _COMPANIONS = {".txt", ".md", ".json", ".xml", ".xmp", ".aae", ".csv", ".tsv", ".xlsx", ".ods", ".db", ".yml", ".log"}
 """Files that often lie among photos, and that nobody takes for one."""

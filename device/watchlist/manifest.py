@@ -12,10 +12,9 @@ from device.store.people import Details
 from device.store.pictures import StoredCrop, crop_from
 from device.watchlist.candidates import Candidate, Exported, Offer
 from device.watchlist.photos import Unusable, decode_photo
-from device.watchlist.tree import Tree, place_of
+from device.watchlist.tree import MANIFEST, Tree, place_of
 from models.errors import UserError
 
-MANIFEST = "doorsight-watchlist.json"
 FORMAT = 1
 MAX_SIDE = 2048
 

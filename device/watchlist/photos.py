@@ -25,7 +25,6 @@ SUFFIXES = frozenset(
     f".{suffix}"
     for suffix in "jpg jpeg jpe jfif mpo png webp avif heic heif hif tif tiff bmp gif pgm ppm pnm".split()  # noqa: SIM905
 )
-TOO_BIG = f"the file is larger than {MAX_BYTES // 2**20} MB; save a smaller copy"
 
 pillow_heif.register_heif_opener()
 Pillow.MAX_IMAGE_PIXELS = None  # MAX_PIXELS is checked instead, before any decoding
@@ -36,6 +35,11 @@ class Unusable(UserError):
     """A photo cannot be enrolled. The text is a clause, to follow the file's name."""
 
 
+def check_size(size: int, limit: int = MAX_BYTES) -> None:
+    if size > limit:
+        raise Unusable(f"the file is larger than {limit // 2**20} MB; save a smaller copy")
+
+
 def read_photo(path: Path) -> Image:
     try:
         return decode_photo(read_file(path))
@@ -43,12 +47,11 @@ def read_photo(path: Path) -> Image:
         raise UserError(f"{path}: {error}.") from error
 
 
-def read_file(path: Path) -> bytes:
+def read_file(path: Path, limit: int = MAX_BYTES) -> bytes:
     try:
         if not path.is_file():
             raise Unusable("it is a folder or a device, not a file" if path.exists() else "there is no such file")
-        if path.stat().st_size > MAX_BYTES:
-            raise Unusable(TOO_BIG)
+        check_size(path.stat().st_size, limit)
         return path.read_bytes()
     except OSError as error:
         raise Unusable(f"it cannot be read: {error.strerror}") from error
@@ -56,8 +59,9 @@ def read_file(path: Path) -> bytes:
 
 def decode_photo(data: bytes) -> Image:
     """BGR. Of an animation or a burst, the first picture."""
-    if not 0 < len(data) <= MAX_BYTES:
-        raise Unusable(TOO_BIG if data else "the file is empty")
+    if not data:
+        raise Unusable("the file is empty")
+    check_size(len(data))
     try:
         with Pillow.open(io.BytesIO(data), formats=FORMATS) as photo:
             if photo.width * photo.height > MAX_PIXELS:

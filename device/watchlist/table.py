@@ -1,11 +1,11 @@
 """A CSV of people, as spreadsheets save it."""
 
 import csv
-import io
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 from device.store.people import Details
 from device.watchlist.candidates import Candidate, Offer
@@ -16,6 +16,10 @@ from models.errors import UserError
 COLUMNS = ("name", "photo", "external_id", "list", "reason", "notes", "expires")
 HEADER_WITHIN = 30
 """Rows. A title may come before the header."""
+MAX_LINES = 1_100_000
+"""Room for a spreadsheet that saves all of its 1,048,576 rows, empty or not."""
+MAX_LINE = 50_000
+"""Characters."""
 
 _ALIASES = {column.replace("_", ""): column for column in COLUMNS} | {
     alias: column
@@ -85,21 +89,31 @@ def _text(data: bytes, file: str) -> str:
         raise UserError(f'{file} is not UTF-8 text, at line {line}. Save it as "CSV UTF-8".') from error
 
 
-def _rows(text: str, file: str) -> tuple[Row, list[Row]]:
+def _lines(text: str, file: str) -> Iterator[str]:
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n") > MAX_LINES:
+        raise UserError(f"{file} has more than {MAX_LINES:,} lines. Import it in parts.")
+    for number, line in enumerate(re.finditer(".*\n|.+", text), 1):
+        if line.end() - line.start() > MAX_LINE:
+            raise UserError(f"{file} has over {MAX_LINE:,} characters in line {number}. Check that it is a CSV.")
+        yield line[0]
+
+
+def _rows(text: str, file: str) -> tuple[Row, Iterator[Row]]:
     """The separator is the one that gives a header."""
-    lines = io.StringIO(text, newline=None).readlines()
-    for number, line in enumerate(lines[:HEADER_WITHIN]):
+    lines = _lines(text, file)
+    for number, line in enumerate(islice(lines, HEADER_WITHIN)):
         for separator in ",;\t|":
             if {"name", "photo"} <= set(map(_key, line[:5000].split(separator))):
-                header, *rows = _split(lines, number, separator, file)
-                return header, rows
+                rows = _split(chain([line], lines), number, separator, file)
+                return next(rows), rows
     raise NoHeader(f"{file} has no header with the columns name and photo. Add one, and save it as CSV.")
 
 
-def _split(lines: list[str], skipped: int, separator: str, file: str) -> Iterator[Row]:
+def _split(lines: Iterable[str], skipped: int, separator: str, file: str) -> Iterator[Row]:
     """Strictly, since a quotation mark that is left open would swallow the rows after it."""
     padded = re.compile(rf'(?<=[^"]") +(?={re.escape(separator)}|$)')
-    unpadded = (padded.sub("", line) for line in lines[skipped:])
+    unpadded = (padded.sub("", line) for line in lines)
     reader = csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True)
     line = skipped + 1
     try:

@@ -9,13 +9,16 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from device.watchlist.photos import MAX_BYTES, TOO_BIG, Unusable, read_file
+from device.watchlist.photos import MAX_BYTES, Unusable, check_size, read_file
 from models.errors import UserError
 
 MAX_FILES = 500_000
 MAX_DEPTH = 6
 MAX_EXPANSION = 20
 """Photos hardly shrink in a zip. One that grows past this many times its size, and past MAX_BYTES, is refused."""
+MANIFEST = "doorsight-watchlist.json"
+MAX_MANIFEST_BYTES = 400 * 2**20
+"""Room to describe an export of MAX_FILES photos."""
 
 Place = tuple[str, ...]
 Tree = dict[Place, Callable[[], bytes] | None]
@@ -30,6 +33,7 @@ def open_tree(path: Path) -> Iterator[Tree]:
         yield _folder(path)
         return
     try:
+        _check_count(_declared_count(path), path)
         archive = zipfile.ZipFile(path)
     except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
         raise UserError(f"{path.name} is damaged or cut short. Make the zip again.") from error
@@ -68,9 +72,16 @@ def _folder(root: Path) -> Tree:
             tree[place] = None
         folders[:] = [name for name in folders if not _is_clutter(name) and len(place) < MAX_DEPTH]
         for name in (name for name in files if not _is_clutter(name)):
-            tree[(*place, unicodedata.normalize("NFC", name))] = partial(read_file, Path(folder, name))
+            tree[(*place, unicodedata.normalize("NFC", name))] = partial(read_file, Path(folder, name), _limit(name))
         _check_count(len(tree), root)
     return tree
+
+
+def _declared_count(path: Path) -> int:
+    """zipfile has no public way to count the members without making an object of each."""
+    with path.open("rb") as file:
+        end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
+    return int(end[zipfile._ECD_ENTRIES_TOTAL]) if end else 0  # type: ignore[attr-defined]
 
 
 def _zip(archive: zipfile.ZipFile, path: Path) -> Tree:
@@ -94,8 +105,7 @@ def _zip(archive: zipfile.ZipFile, path: Path) -> Tree:
 
 
 def _read(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    if member.file_size > MAX_BYTES:
-        raise Unusable(TOO_BIG)
+    check_size(member.file_size, _limit(member.filename))
     # zipfile bounds the memory that a member takes only for these two methods.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise Unusable("the zip packs it by an unusual method; unpack the zip, and import the folder")
@@ -104,6 +114,10 @@ def _read(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
             return file.read(member.file_size + 1)
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError) as error:
         raise Unusable("the zip is damaged here; make it again") from error
+
+
+def _limit(name: str) -> int:
+    return MAX_MANIFEST_BYTES if name.endswith(MANIFEST) else MAX_BYTES
 
 
 def _check_count(count: int, path: Path) -> None:

@@ -5,6 +5,7 @@ import click
 
 from doorsight.context import Context, with_context
 from doorsight.output import json_option, listing, printable
+from models.errors import UserError
 
 camera_argument = click.argument("camera", metavar="NAME_OR_ID")
 
@@ -118,7 +119,10 @@ def test(context: Context, camera: str, save: Path | None) -> None:
 
     with context.database() as db:
         known = get(db, camera)
-    source = parse_source(known.address if known else _typed(camera))
+    try:
+        source = parse_source(known.address if known else _typed(camera))
+    except UserError as error:
+        raise UserError(str(error) if known else f"No camera has that name. {error}") from None
     image = first_frame(source, context.settings.decoder).image
     if save:
         save.write_bytes(jpeg(image))

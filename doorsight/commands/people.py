@@ -188,7 +188,8 @@ def remove(context: Context, who: str, yes: bool) -> None:
     with context.database() as db:
         person = find(db, who)
         if not yes:
-            click.confirm(f"Erase {printable(person.name)}, with their photos and hits?", abort=True, err=True)
+            question = f"Erase {printable(person.name)}, with their photos and all their hits, those on hold too?"
+            click.confirm(question, abort=True, err=True)
         if not erasure.erase(db, context.folder, person.id, COMMAND_LINE):
             raise click.ClickException(erasure.NOT_SCRUBBED)
     click.echo(f"Erased {printable(person.name)}.")
@@ -201,10 +202,9 @@ def remove_photo(context: Context, photo_id: str) -> None:
     """Remove one photo. `people show` lists their ids."""
     from device.store import photos
     from device.store.audit import COMMAND_LINE
-    from device.watchlist.enrol import refresh
 
     with context.database() as db:
-        refresh(db, context.models, photos.remove(db, photo_id, COMMAND_LINE))
+        photos.remove(db, photo_id, COMMAND_LINE)
     click.echo("Removed the photo.")
 
 
@@ -215,10 +215,9 @@ def remove_exclusion(context: Context, exclusion_id: str) -> None:
     """Let an excluded look-alike match again. `people show` lists their ids."""
     from device.store import exclusions
     from device.store.audit import COMMAND_LINE
-    from device.watchlist.enrol import refresh
 
     with context.database() as db:
-        refresh(db, context.models, exclusions.remove(db, exclusion_id, COMMAND_LINE))
+        exclusions.remove(db, exclusion_id, COMMAND_LINE)
     click.echo("Removed the exclusion.")
 
 

@@ -117,6 +117,8 @@ def _named(db: Database, name: str) -> User:
 
 def _new_password() -> str:
     """Never an option, which other users of the box could read in the list of processes."""
+    from device.store.users import MAX_PASSWORD
+
     if sys.stdin.isatty():
         return str(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
-    return sys.stdin.readline().rstrip("\r\n")
+    return sys.stdin.readline(MAX_PASSWORD + 2).rstrip("\r\n")

@@ -35,7 +35,7 @@ def test_an_import_with_a_refusal_exits_1_and_stores_features(box, db, models, t
     assert features.lacking(db, models.embedder.fingerprint) == []
 
 
-def test_people_and_lists(run, db, models, tmp_path):
+def test_people_and_lists(run, watchlist, tmp_path):
     write(tmp_path, {"1.jpg": (1, 1), "2.jpg": (1, 3)})
     run("lists", "add", "staff", "--log-only")
     run("people", "add", "Ada", tmp_path / "1.jpg", "--list", "staff", "--expires", "2099-01-31")
@@ -44,7 +44,7 @@ def test_people_and_lists(run, db, models, tmp_path):
     [ada] = run("people", "show", "Ada King", "--json")
     assert (ada["list"], ada["alerts"], ada["expires"], ada["photos"]) == ("staff", False, None, 2)
     run("people", "remove-photo", ada["photo_ids"][0])
-    assert features.lacking(db, models.embedder.fingerprint) == []
+    assert len(watchlist.matcher().gallery) == len(run("people", "list", "--json"))
     assert [row["people"] for row in run("lists", "list", "--json")] == [0, 1]
     assert [row["id"] for row in run("people", "list", "king", "--list", "staff", "--json")] == [ada["id"]]
 
@@ -64,6 +64,7 @@ def test_a_missing_photo_is_one_line(run, tmp_path):
 
 
 def test_cameras(run, tmp_path):
+    assert "No camera has that name" in run("cameras", "test", "Frnt door", status=1)
     run("cameras", "add", "Clip", write_clip(tmp_path / "door.mp4", [approach(orl(1))], 0.5))
     assert "640×360" in run("cameras", "test", "clip", "--save", tmp_path / "seen.jpg")
     assert (tmp_path / "seen.jpg").read_bytes().startswith(b"\xff\xd8")

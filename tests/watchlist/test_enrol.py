@@ -8,7 +8,6 @@ from device.store import exclusions, features, lists, people, photos, revisions
 from device.store.database import set_meta
 from device.store.people import Details
 from device.templates.stills import feature_of
-from device.watchlist import enrol
 from models.errors import UserError
 from tests.watchlist.pictures import crop, upload, write
 
@@ -84,7 +83,7 @@ def test_each_photo_is_embedded_once_and_stored_as_a_rebuild_would(watchlist, db
     watchlist.matcher()
     assert counting.faces == 3 * 2  # plain and mirrored
     stored = features.of(db, models.embedder.fingerprint, ada)
-    enrol.refresh(db, models, ada)
+    watchlist.matcher()
     np.testing.assert_allclose(features.of(db, models.embedder.fingerprint, ada), stored, atol=1e-5)
 
 
