@@ -153,12 +153,12 @@ class Admin:
                 raise UserError("This box has been removed from the fleet. Promote one that is in it, or join again.")
             if not force:
                 self._check_complete(connection, old)
-            if access.account.managed:
-                accounts = Accounts(connection, access)
+            if accounts := Accounts(connection, access) if access.account.managed else None:
                 accounts.make_leader(saved.identity.box)  # first, so that a failure leaves the old leader as it was
-                accounts.remove_box(old.roster.leader)
             new = memberships.appoint(saved.identity, recovery.private, old.roster, time.time())
             self._lead(connection, new, "promote box")
+            if accounts:  # last, so that an old leader that still runs has read that it is replaced
+                accounts.remove_box(old.roster.leader)
         return old.roster.leader
 
     def leave(self) -> None:

@@ -107,10 +107,10 @@ class FleetService:
             self.lost, self.ignored = node.lost(time.monotonic()), ignored + node.ignored
             self._wake.wait(POLL_SECONDS)
             self._wake.clear()
-            connection.check()
+            if not (letters := connection.received()):  # the last before a cut may say that this box is removed
+                connection.check()
             if time.monotonic() - began >= RELOAD_SECONDS:  # a full disk shows only with the first page
                 self._report(None)
-            letters = connection.received()
 
     def _report(self, problem: str | None) -> None:
         if problem and problem != self.problem:

@@ -155,3 +155,12 @@ def test_joining_and_leaving_say_where_hits_go(site, box, tmp_path):
     joined = box.run("fleet", "join", input=site.leader.invite("door").text())
     assert f"They go to doorsight/door/hit at mqtts://127.0.0.1:{site.broker.port}" in joined.stderr
     assert "none is sent" in box.run("fleet", "leave", "--yes").stderr
+
+
+def test_a_leader_that_still_runs_learns_that_it_is_replaced(site):
+    door = site.follower("door")
+    with syncing(site.leader) as old, syncing(door):
+        enrol(site.leader.db, "Ada")
+        in_step(site.leader, door)
+        door.promote(site.recovery)
+        wait_until(lambda: "removed from the fleet" in (old.problem or ""))
