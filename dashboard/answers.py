@@ -8,7 +8,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import IO
 
-from flask import Flask, Response, jsonify, make_response, render_template, send_file
+from flask import Flask, Response, jsonify, make_response, render_template, request, send_file
+from flask_login import current_user
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException
 
@@ -60,7 +61,10 @@ def _database_error(error: sqlite3.OperationalError) -> Response:
 def _refusal(status: int, text: str) -> Response:
     if is_api() or is_script():
         return make_response(jsonify(error=text), status)
-    return make_response(render_template("error.html", status=status, text=text), status)
+    # A guard who follows a link to an erased hit, and stays there, must still hear the next one.
+    is_page = "text/html" in request.accept_mimetypes.values()  # not a picture that has gone
+    with_alarms = status < 500 and is_page and current_user.is_authenticated
+    return make_response(render_template("error.html", status=status, text=text, with_alarms=with_alarms), status)
 
 
 def _redirect_for_script(response: Response) -> Response:

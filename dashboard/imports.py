@@ -2,9 +2,10 @@
 
 import shutil
 import zipfile
+from collections import Counter
 from pathlib import Path
 
-from flask import Blueprint, Response, current_app, redirect, render_template, request, url_for
+from flask import Blueprint, Response, abort, current_app, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import FileStorage
 
@@ -46,9 +47,13 @@ def report() -> Response:
 @upload(MAX_BYTES)
 def start() -> ResponseReturnValue:
     check_editable(database())
-    request.max_form_parts = MAX_FILES + 10
     if not (files := [file for file in request.files.getlist("files") if file.filename]):
         raise UserError("Choose a zip, a folder, or some photos first.")
+    if len(files) > MAX_FILES:
+        abort(413, f"That is over {MAX_FILES} files. Import a zip of them instead.")
+    name, count = Counter(file.filename for file in files).most_common(1)[0]
+    if count > 1:
+        raise UserError(f"{count} of the files are named {name}. Name each photo after its person, or send a zip.")
     job = Job(request.form.get("list", ""), "dry_run" in request.form, user().id)
     _importer().start(job, lambda folder: _save(files, folder))
     return redirect(url_for(".index"))
@@ -72,8 +77,8 @@ def _save(files: list[FileStorage], folder: Path) -> Path:
         files[0].save(path := folder / f"upload{suffix}")
         return path
     with zipfile.ZipFile(path := folder / "upload.zip", "w") as archive:
-        for name, file in {str(file.filename): file for file in files}.items():
-            with archive.open(name, "w") as member:
+        for file in files:
+            with archive.open(str(file.filename), "w") as member:
                 shutil.copyfileobj(file.stream, member)
     return path
 

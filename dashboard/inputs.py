@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from flask import request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from werkzeug.exceptions import BadRequest
 
 from dashboard.current import database
 from device.store import hit_search, lists, people
@@ -26,7 +27,9 @@ def _iso_only(value: Any) -> Any:
     return date.fromisoformat(value) if isinstance(value, str) else value
 
 
-Day = Annotated[date, BeforeValidator(_iso_only), Field(strict=True, ge=date(1971, 1, 1), le=date(2999, 12, 31))]
+Day = Annotated[date, BeforeValidator(_iso_only), Field(strict=True)]
+FilterDay = Annotated[Day, Field(ge=date(1971, 1, 1), le=date(2999, 12, 31))]
+"""One that has a timestamp in every time zone."""
 
 
 class Input(BaseModel):
@@ -57,9 +60,9 @@ class HitQuery(Paged):
     camera_id: str = ""
     list: str = ""
     """The name that the person's list had at the time."""
-    since: Day | None = None
+    since: FilterDay | None = None
     """The first day, in site time."""
-    until: Day | None = None
+    until: FilterDay | None = None
     """The last day, in site time."""
 
     @property
@@ -118,6 +121,13 @@ def query(model: type[Model]) -> Model:
     return parsed(model, {key: value for key, value in request.args.items() if value})
 
 
+def json_body(model: type[Model]) -> Model:
+    try:
+        return parsed(model, request.get_json())
+    except BadRequest:
+        raise UserError("The body is not valid JSON. Check its quotes and commas.") from None
+
+
 def uploaded_photos() -> list[Upload]:
     """The files sent as `photos`. A field `face-N` picks a face in the Nth, both counted from 0."""
     files = [file for file in request.files.getlist("photos") if file.filename]
@@ -126,7 +136,11 @@ def uploaded_photos() -> list[Upload]:
     names = [str(file.filename) for file in files]
     # Phones give every picture the same name, and a refusal has to say which one it means.
     labels = [name if names.count(name) == 1 else f"{name} ({index + 1})" for index, name in enumerate(names)]
+    fields = [f"face-{index}" for index in range(len(files))]
+    for key, value in request.form.items():
+        if key.startswith("face-") and not (key in fields and value.isdecimal() and len(value) < 9):
+            raise UserError(f"Cannot use {key!r}: send face-N=M for the Mth face of the Nth photo, both from 0.")
     return [
-        Upload(label, file.read(), request.form.get(f"face-{index}", type=int))
-        for index, (label, file) in enumerate(zip(labels, files, strict=True))
+        Upload(label, file.read(), request.form.get(field, type=int))
+        for label, file, field in zip(labels, files, fields, strict=True)
     ]

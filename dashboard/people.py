@@ -35,9 +35,7 @@ def new() -> str:
 @blueprint.post("")
 @upload(PHOTOS_BYTES)
 def add() -> ResponseReturnValue:
-    if person_id := request.form.get("enrolled_id"):  # the same photos again, with a face chosen
-        _save_fields(person_id)
-        return add_photos(person_id)
+    """Once a face is chosen, the same photos come again. Those already enrolled lead to the same person."""
     uploads = uploaded_photos()
     return after_enrolling(enrol_new_person(uploads), uploads)
 
@@ -60,7 +58,7 @@ def show(person_id: str) -> str:
 
 @blueprint.post("/<person_id>")
 def edit(person_id: str) -> ResponseReturnValue:
-    _save_fields(person_id)
+    people.edit(database(), person_id, user().id, **_fields().model_dump())
     return _back_to(person_id, "Saved.")
 
 
@@ -150,13 +148,8 @@ def after_enrolling(report: Report, uploads: Sequence[enrol.Upload] = ()) -> Res
 
 def _fields() -> PersonFields:
     """Any other field is refused: a misspelt `expires` would otherwise list someone for ever."""
-    others = ("enrolled_id", "face-", "photos")
-    sent = {key: value for key, value in request.form.items() if not key.startswith(others)}
+    sent = {key: value for key, value in request.form.items() if not key.startswith(("face-", "photos"))}
     return parsed(PersonFields, sent | {"expires": sent.get("expires") or None})
-
-
-def _save_fields(person_id: str) -> None:
-    people.edit(database(), person_id, user().id, **_fields().model_dump())
 
 
 def _back_to(person_id: str, message: str) -> ResponseReturnValue:

@@ -66,7 +66,7 @@ def erase(db: Database, hit_id: str, actor: str) -> None:
             raise UserError("This hit is on hold. Release it first.")
         _withdraw_exclusions(db, hit, actor)
         hits.erase(db, hit_id)
-        audit.record(db, actor, "erase hit", hit_id)
+        audit.record(db, actor, "erase hit", hit_id)  # on a follower, a trigger on these words tells the leader
         erasure.note_deletion(db)
     erasure.finish(db, erasure.WAIT_SECONDS)
 

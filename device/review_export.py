@@ -34,9 +34,13 @@ def review_json(review: reviews.Review) -> dict[str, Any]:
 
 
 def write_hit(db: Database, hit: StoredHit, target: IO[bytes], actor: str) -> None:
-    """A zip of the record, its reviews, its pictures and the enrolled photos that it was compared with."""
+    """A zip of the record, its reviews, its pictures and the enrolled photos that it was compared with.
+
+    It leaves the box, so it does not say who the runner-up is.
+    """
     audit.record(db, actor, "export hit", hit.id)
     record = hit_json(hit) | {"reviews": [review_json(one) for one in reviews.of(db, hit.id)]}
+    del record["runner_up_id"], record["runner_up_name"]
     pictures = {f"{kind}.jpg": hit_search.picture(db, hit.id, kind) for kind in ("face", "scene")}
     pictures |= {f"enrolled/{one.id}.jpg": photos.picture(db, one.id) for one in photos.of(db, hit.person_id)}
     for face in passes.faces(db, hit.id):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Blueprint, Response, current_app, request
+from flask import Blueprint, Response, current_app
 
 from dashboard import hits as hit_pages
 from dashboard import people as people_pages
@@ -10,7 +10,7 @@ from dashboard.access import reviewer, upload, user
 from dashboard.api import schemas
 from dashboard.api.openapi import document_of, operation
 from dashboard.current import database
-from dashboard.inputs import PHOTOS_BYTES, HitQuery, PeopleQuery, PersonFields, parsed, query, uploaded_photos
+from dashboard.inputs import PHOTOS_BYTES, HitQuery, PeopleQuery, PersonFields, json_body, query, uploaded_photos
 from dashboard.system import VERSION
 from device import review
 from device.store import people, reviews
@@ -55,7 +55,7 @@ def get_person(person_id: str) -> Json:
 @operation(schemas.Person, body=PersonFields)
 def edit_person(person_id: str) -> Json:
     """Change the fields that are sent, and leave the rest."""
-    person, changes = people_pages.stored_person(person_id), parsed(PersonFields, request.get_json())
+    person, changes = people_pages.stored_person(person_id), json_body(PersonFields)
     return _json(
         schemas.Person, people.edit(database(), person.id, user().id, **changes.model_dump(exclude_unset=True))
     )
@@ -64,9 +64,8 @@ def edit_person(person_id: str) -> Json:
 @blueprint.delete("/people/<person_id>")
 @operation(None)
 def erase_person(person_id: str) -> Response:
-    """Erase a person, with their photos and hits."""
-    people_pages.erase_person(person_id)
-    return Response(status=204)
+    """Erase a person, with their photos and hits. 202 means that their bytes are still to be overwritten."""
+    return Response(status=204 if people_pages.erase_person(person_id) else 202)
 
 
 @blueprint.post("/people/<person_id>/photos")
@@ -106,9 +105,7 @@ def get_hit(hit_id: str) -> Json:
 @operation(schemas.Hit, body=schemas.HitChange)
 def hold_hit(hit_id: str) -> Json:
     """Put a hit on hold, or release it."""
-    review.hold(
-        database(), hit_pages.stored_hit(hit_id).id, parsed(schemas.HitChange, request.get_json()).held, user().id
-    )
+    review.hold(database(), hit_pages.stored_hit(hit_id).id, json_body(schemas.HitChange).held, user().id)
     return get_hit(hit_id)
 
 
@@ -149,7 +146,7 @@ def list_reviews(hit_id: str) -> Json:
 @operation(schemas.Hit, body=schemas.NewReview, status=201)
 def add_review(hit_id: str) -> tuple[Json, int]:
     """Confirm or reject a hit, as the token's user."""
-    hit, given = hit_pages.stored_hit(hit_id), parsed(schemas.NewReview, request.get_json())
+    hit, given = hit_pages.stored_hit(hit_id), json_body(schemas.NewReview)
     return _json(schemas.Hit, hit_pages.add_review(hit.id, given.verdict, given.note, given.exclude_days)), 201
 
 

@@ -38,7 +38,7 @@ def chosen_face(detector: Detector, photo: Image, number: int | None = None) -> 
     elif 0 <= number < len(choices):
         best = choices[number]
     else:
-        raise Unusable(f"there is no face number {number + 1}; choose from 1 to {len(choices)}")
+        raise Unusable(f"there is no such face, as the photo shows {len(choices)}; choose another")
     return as_stored(cut_out(detector, photo, best))
 
 

@@ -1,7 +1,8 @@
 import jsonschema
 import pytest
 
-from device.store import tokens, users
+from device.store import erasure, tokens, users
+from device.store.database import reading
 from tests.dashboard.site import NAME, png, upload
 
 
@@ -60,7 +61,9 @@ def test_bad_bodies_change_nothing(site, call):
         assert call("PATCH", "/people/{person_id}", 400, ids, json=body)["error"]
     for body in ({}, {"verdict": "maybe"}, {"verdict": "rejected", "exclude_days": 9999}):
         assert call("POST", "/hits/{hit_id}/reviews", 400, ids, json=body)["error"]
-    call("PATCH", "/hits/{hit_id}", 400, ids, data="{", content_type="application/json")
+    assert "JSON" in call("PATCH", "/hits/{hit_id}", 400, ids, data="{", content_type="application/json")["error"]
+    for choice in ({"face-0": "second"}, {"face-0": "-1"}, {"face-1": "0"}):
+        assert "face-N" in call("POST", "/people", 400, data={"name": "X", "photos": upload(png(20))} | choice)["error"]
     call("POST", "/people", 400, data={"name": "X", "expiry": "2027-01-01", "photos": upload(png(20))})
     assert site.actions() == before
 
@@ -97,3 +100,11 @@ def test_a_token_ends_when_revoked_and_falls_with_its_user(site, admin):
     assert guards.delete(f"/api/v1/hits/{site.hit.id}").status_code == 403
     users.remove(site.db, users.named(site.db, "guard"), "test")
     assert guards.get("/api/v1/hits").status_code == 401
+
+
+def test_an_erasure_that_a_reader_holds_up_is_not_called_done(site, monkeypatch):
+    monkeypatch.setattr(erasure, "WAIT_SECONDS", 0)
+    client, person_id = site.api(), site.hit.person_id
+    with reading(site.db):
+        site.db.execute("SELECT * FROM people").fetchall()
+        assert client.delete(f"/api/v1/people/{person_id}").status_code == 202

@@ -105,6 +105,11 @@ def test_from_first_run_to_a_reviewed_hit_and_an_erased_person(browser, box, doo
 def test_every_page_fits_a_phone_and_a_refusal_keeps_what_was_typed(browser, site, port, db):
     hit_id, person_id = db.execute("SELECT id, person_id FROM hits").fetchone()
     db.execute("UPDATE people SET name = ?", ["W" * 200])
+    db.execute("UPDATE users SET name = ? WHERE name = 'guard'", ["W" * 64])
+    site.visitor("W" * 64)
+    with camera([]) as gone:
+        cameras.add(db, "W" * 60, gone, "test")
+    wait_until(lambda: site.appliance.cameras.watched)
     paths = "/ /hits /passes /people /people/new /lists /import /cameras /cameras/new /system /system/users"
     paths += f" /system/tokens /system/audit /account /hits/{hit_id} /passes/{hit_id} /people/{person_id}"
     with new_page(browser, f"http://127.0.0.1:{port}", viewport={"width": 340, "height": 700}) as page:
@@ -112,6 +117,16 @@ def test_every_page_fits_a_phone_and_a_refusal_keeps_what_was_typed(browser, sit
         for path in paths.split():
             assert page.goto(path).ok
             assert page.evaluate("document.documentElement.scrollWidth") <= 340, path
+            assert page.evaluate("[...document.querySelectorAll('.scroll')].every(one => one.scrollWidth <= 340)"), path
+        for threshold in (0.02, 0.5, 0.94):
+            db.execute("UPDATE hits SET threshold = ?", [threshold])
+            page.goto(f"/hits/{hit_id}")
+            *ends, mark = (label.bounding_box() for label in page.locator(".gauge text").all())
+            assert all(mark["y"] + mark["height"] < end["y"] for end in ends)
+            assert ends[0]["x"] <= mark["x"] <= ends[1]["x"] + ends[1]["width"] - mark["width"]
+        page.goto("/hits/erased")
+        expect(page.locator("#banner")).to_contain_text("Possible match")
+        assert "404" in page.errors.pop()
         page.goto("/cameras/new")
         page.get_by_label("Name", exact=True).fill("Side door")
         page.get_by_label("Address").fill("/no/such/file.mp4")
@@ -149,11 +164,44 @@ def test_a_chosen_folder_is_imported_with_a_report(browser, site, port, tmp_path
     with new_page(browser, f"http://127.0.0.1:{port}") as page:
         log_in(page, "admin", PASSWORD)
         page.goto("/import")
-        page.get_by_label("Or choose a folder").set_input_files(tmp_path / "faces")
+        page.get_by_label("Or a folder").set_input_files(tmp_path / "faces")
         press(page, "Import")
         expect(page.locator("#job")).to_contain_text("New people2")
         expect(page.locator("#job .bad")).to_contain_text("Two/2.png")
     assert {"One", "Two"} < {person.name for person in people.everyone(site.db)}
+
+
+def drop(page, target, *paths):
+    """As from a file manager, through the browser's own drag and drop."""
+    target.scroll_into_view_if_needed()
+    box, session = target.bounding_box(), page.context.new_cdp_session(page)
+    place = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+    data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": step, "data": data} | place)
+
+
+def test_photos_and_folders_can_be_dropped(browser, site, port, tmp_path):
+    (photo := tmp_path / "Dropped" / "large.png").parent.mkdir()
+    photo.write_bytes(png(20) + bytes(1_000_000))
+    with new_page(browser, f"http://127.0.0.1:{port}") as page:
+        log_in(page, "admin", PASSWORD)
+        page.goto("/people/new")
+        page.get_by_label("Name").fill("Dropped")
+        drop(page, page.locator(".drop"), photo.parent)
+        expect(page.locator(".refusal")).to_contain_text("That is a folder")
+        drop(page, page.locator("h1"), photo)
+        drop(page, page.locator(".drop"), photo)
+        expect(page.locator(".drop output")).to_have_text("large.png")
+        press(page, "Enrol")
+        expect(page.get_by_role("heading", name="Dropped")).to_be_visible()
+        assert len(page.context.pages) == 1
+
+        page.goto("/import")
+        drop(page, page.locator(".drop").last, photo.parent)
+        expect(page.locator(".drop output").last).to_have_text("large.png")
+        press(page, "Import")
+        expect(page.locator("#job")).to_contain_text("Already enrolled1")
 
 
 def test_a_camera_is_discovered_and_added_by_onvif(browser, site, port, monkeypatch):

@@ -7,6 +7,7 @@ import zipfile
 from dashboard.alarms import FaultBoard
 from device.service.faults import Fault
 from device.store import exclusions, hit_search, passes, people, retention, statistics
+from device.store.database import set_meta, writing
 from device.templates.stills import feature_of
 from tests.dashboard.site import NAME
 from tests.support.mosquitto import Mosquitto
@@ -169,3 +170,23 @@ def test_statistics(site, guard):
     week = statistics.last_week(site.db, now // 3600 * 3600)
     assert (week.rejected_share, week.false_alerts_a_day(2)) == (0.75, 3)
     assert "75%" in guard.read("/system")
+
+
+def test_an_exported_hit_does_not_say_who_the_runner_up_is(site, admin):
+    rival = people.add(site.db, "The Rival", "test")
+    hit_id = site.copy_hit(9, near_tie=True, runner_up_id=rival, runner_up_score=0.61)
+    with zipfile.ZipFile(io.BytesIO(admin.do(f"/hits/{hit_id}/export").data)) as archive:
+        record = archive.read("hit.json").decode()
+    assert ("Rival" in record, rival in record, json.loads(record)["runner_up_score"]) == (False, False, 0.61)
+
+
+def test_an_error_page_rings_too_but_only_behind_the_login(site, guard):
+    assert "Possible match" in guard.get("/hits/erased", headers={"Accept": "text/html"}).text
+    assert NAME not in site.visitor().get("/nowhere", headers={"Accept": "text/html"}).text
+
+
+def test_the_system_page_tells_of_messages_that_were_given_up(site, guard):
+    assert "Undelivered" not in guard.read("/system")
+    with writing(site.db):
+        set_meta(site.db, "outbox_given_up", 3)
+    assert "3 messages" in guard.read("/system")

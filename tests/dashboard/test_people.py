@@ -1,5 +1,7 @@
 import io
+import re
 import zipfile
+from datetime import date
 
 from device.store import lists, people
 from tests.dashboard.site import LISTED, NAME, STRANGER, png, upload
@@ -79,4 +81,51 @@ def test_exports_hold_the_person_and_import_again_without_doubles(site, admin):
     with zipfile.ZipFile(io.BytesIO(admin.do(f"/people/{site.hit.person_id}/export").data)) as archive:
         assert any(site.hit.id in name for name in archive.namelist())
     assert "Already enrolled</dt><dd>1<" in imported(admin, upload(admin.do("/import/export").data, "watchlist.zip"))
+    assert names(site) == [NAME]
+
+
+def test_choosing_a_face_enrols_no_photo_that_was_refused(site, admin):
+    def photos():
+        own = [upload(orl_path(20, number).read_bytes(), f"{number}.pgm") for number in (1, 2)]
+        return [*own, upload(png(STRANGER), "stranger.png"), upload(png(30, 20), "group.png")]
+
+    first = admin.do("/people", name="New", photos=photos()).json["result"]
+    assert 'name="face-3"' in first
+    hidden = dict(re.findall(r'type="hidden" name="([^"]+)" value="([^"]*)"', first))
+    second = admin.do("/people", name="New", photos=photos(), **hidden, **{"face-3": 1}).json["result"]
+    assert "stranger.png" in second
+    assert people.find(site.db, "New").photos == 3
+
+
+def test_enrolling_someone_again_keeps_their_details_and_names_their_new_list(site, admin):
+    staff = lists.add(site.db, "staff", False, "test")
+    people.edit(site.db, site.hit.person_id, "test", reason="Trespass", expires=date(2040, 1, 1))
+
+    def send(**more):
+        photos = [upload(orl_path(LISTED).read_bytes()), upload(png(30, LISTED), "group.png")]
+        return admin.do("/people", name=NAME, list=staff, reason="", expires="", photos=photos, **more).json
+
+    first = send()["result"]
+    assert "from the list watchlist to staff" in first
+    send(**dict(re.findall(r'type="hidden" name="([^"]+)" value="([^"]*)"', first)), **{"face-1": 1})
+    person = people.find(site.db, NAME)
+    assert (person.photos, person.reason, person.expires) == (2, "Trespass", date(2040, 1, 1))
+
+
+def test_any_date_that_an_import_stores_can_be_saved_again(site, admin):
+    for day in ("9999-12-31", "1900-01-01"):
+        admin.do(f"/people/{site.hit.person_id}", name=NAME, expires=day)
+        assert str(people.find(site.db, NAME).expires) == day
+        assert admin.get(f"/hits?until={day}").status_code == 400
+
+
+def test_loose_files_of_one_name_are_refused_and_not_dropped(admin):
+    answer = admin.send("/import", files=[upload(png(20), "image.png"), upload(png(21), "image.png")])
+    assert "2 of the files are named image.png" in answer.json["error"]
+
+
+def test_too_many_files_are_refused(site, admin):
+    for path, field, count, status in (("/people", "photos", 21, 400), ("/import", "files", 600, 413)):
+        files = [upload(b"x", f"{number}.png") for number in range(count)]
+        assert admin.send(path, name="Many", **{field: files}).status_code == status
     assert names(site) == [NAME]

@@ -161,7 +161,7 @@ def test_of_two_equal_faces_the_user_chooses(watchlist):
     assert "2 faces" in refusal.cause
     assert len(refusal.choices) == 2
     assert not list(people.everyone(watchlist.db))
-    assert "no face number 3" in watchlist.add("Eileen", Upload("two.jpg", pair(1), 2)).refusals[0].cause
+    assert "no such face" in watchlist.add("Eileen", Upload("two.jpg", pair(1), 2)).refusals[0].cause
 
     eileen = watchlist.add("Eileen", Upload("two.jpg", pair(1), 1)).person_id
     assert watchlist.add("Eileen", Upload("alone.jpg", encoded(astronaut()))).person_id == eileen
