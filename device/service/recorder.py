@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 MAX_WAITING = 64
-"""In each of the three queues. A new hit holds a whole frame."""
+"""In each of the three queues. A new hit holds a frame."""
 PATIENCE_SECONDS = 0.5
 """How long a hit waits for the write lock before it goes out from memory."""
 LOCKED_SECONDS = 10
@@ -87,8 +87,6 @@ class Recorder:
 
     def run(self, db: Database) -> None:
         db.execute(f"PRAGMA busy_timeout = {PATIENCE_SECONDS * 1000:.0f}")
-        # sqlite-utils finds this out by making a table. On a full disk it would decide no, and upsert nothing for good.
-        db._supports_on_conflict = True
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._hits or self._unwritten or self._others or self._stopping)

@@ -16,6 +16,8 @@ from device.store.migrations import STEPS, migrations
 from models.errors import UserError, one_line
 
 BUSY_SECONDS = 10
+PAGE_BYTES = 1024
+"""SQLite can leave stale copies of the first page of a row. At this size that is a JPEG's header, and no face."""
 
 
 class Damaged(UserError):
@@ -34,7 +36,7 @@ def connect_to(path: Path) -> Database:
     """The file must exist."""
     connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", BUSY_SECONDS, uri=True)
     try:
-        for pragma in ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL"):
+        for pragma in (f"page_size = {PAGE_BYTES}", "foreign_keys = ON", "secure_delete = ON", "synchronous = FULL"):
             connection.execute(f"PRAGMA {pragma}")
         return Database(connection, execute_plugins=False)
     except sqlite3.Error:

@@ -122,5 +122,23 @@ def rebuild(db: Database) -> None:
     if size <= VACUUM_BYTES:
         db.execute("VACUUM")
         return
-    for index in ("people", "photos_by_digest"):  # rows move in indexes, and seldom in tables
-        db.execute(f"REINDEX {index}")
+    db.execute("PRAGMA foreign_keys = OFF")
+    try:
+        with writing(db):
+            for table in ("people", "features", "reviews", "outbox"):  # names, notes and features
+                _rewrite(db, table)
+    finally:
+        db.execute("PRAGMA foreign_keys = ON")
+
+
+def _rewrite(db: Database, table: str) -> None:
+    """Emptying a table zeroes all its pages and those of its indexes. Its triggers must not take that for a change."""
+    triggers = db.table(table).triggers
+    for trigger in triggers:
+        db.execute(f"DROP TRIGGER {trigger.name}")
+    db.execute(f"CREATE TEMP TABLE kept AS SELECT * FROM {table} ORDER BY rowid")
+    db.execute(f"DELETE FROM {table}")
+    db.execute(f"INSERT INTO {table} SELECT * FROM kept")
+    db.execute("DROP TABLE kept")
+    for trigger in triggers:
+        db.execute(trigger.sql)

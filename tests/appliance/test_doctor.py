@@ -9,6 +9,7 @@ import pytest
 from device import checks
 from device.service import clock
 from device.store import cameras
+from device.store.database import PAGE_BYTES
 from evaluation.self_test import self_test
 from models.errors import UserError
 from tests.appliance.parts import add_pass
@@ -42,8 +43,8 @@ def test_a_wrong_model_and_a_damaged_page_are_found(box, db, folder, folders, ad
     db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     (page,) = db.execute("SELECT rootpage FROM sqlite_master WHERE name = 'hit_pictures'").fetchone()
     with folder.database.open("r+b") as file:
-        file.seek((page - 1) * 4096)
-        file.write(b"\xff" * 4096)
+        file.seek((page - 1) * PAGE_BYTES)
+        file.write(b"\xff" * PAGE_BYTES)
     found = findings(box, 1, DOORSIGHT_MODELS=str(own))
     assert "Replace the file" in found["models"][1]
     assert "doorsight restore" in found["database"][1]

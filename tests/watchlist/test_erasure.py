@@ -3,17 +3,20 @@
 import io
 import json
 import random
+import re
 import sqlite3
 import zipfile
 from contextlib import closing
 from datetime import date
 
+import numpy as np
 import pytest
 
 from device.folder import DataFolder
 from device.store import erasure, exclusions, features, lists, people, photos, revisions
 from device.store.database import connect, open_database, writing
 from device.store.people import Details
+from device.store.pictures import jpeg
 from device.watchlist.exporting import export_person, export_watchlist
 from models.errors import UserError
 from tests.watchlist.pictures import crop
@@ -57,18 +60,35 @@ def test_no_byte_is_left(db, folder, models, ada):
     assert [row["hit_id"] for row in db["outbox"].rows] == ["his"]
 
 
+def dump(db):
+    """Schema and rows, without the notes that an erasure is still to be finished."""
+    return sorted(
+        line for line in db.conn.iterdump() if not re.search("'unscrubbed'|INTO .(deleted|sqlite_)\\w*. V", line)
+    )
+
+
 @pytest.mark.parametrize("vacuum_bytes", [erasure.VACUUM_BYTES, 0], ids=["small database", "large database"])
 def test_no_stale_copy_is_left_where_sqlite_moved_a_row(db, folder, monkeypatch, vacuum_bytes):
     monkeypatch.setattr(erasure, "VACUUM_BYTES", vacuum_bytes)
-    draw = random.Random(1)
+    draw, rng = random.Random(1), np.random.default_rng(1)
     names = [f"{draw.getrandbits(64):x}-{'x' * draw.randrange(60)}" for _ in range(1500)]
     with writing(db):
         ids = [people.add(db, name, "tester", Details(external_id=name)) for name in names]
-        for person_id in ids[::3]:
-            erasure._delete(db, person_id, "tester")
+        faces = {person_id: jpeg(rng.integers(0, 255, (draw.randrange(16, 90), 48, 3), "u1")) for person_id in ids}
+        for person_id, face in faces.items():
+            db.execute("INSERT INTO photos VALUES (?, ?, '', 0, '', 1, ?)", [person_id, person_id, face])
+            db.execute("INSERT INTO features VALUES (?, '', ?, 1)", [person_id, face[-draw.randrange(40, 512) :]])
+    gone = draw.sample(range(len(ids)), 1000)
+    with writing(db):
+        for number in gone:
+            erasure._delete(db, ids[number], "tester")
+    before = dump(db)
     assert erasure.finish(db)
+    assert dump(db) == before
+    assert db.execute("PRAGMA foreign_keys").fetchone() == (1,)
     left = all_bytes(folder)
-    assert not [name for name in names[::3] if name[:16].encode() in left]
+    traces = [(names[n][:16].encode(), faces[ids[n]][1000:1016], faces[ids[n]][-20:]) for n in gone]
+    assert not [trace for group in traces for trace in group if trace in left]
 
 
 def test_an_open_reader_is_reported_and_the_erasure_finished_later(db, folder, ada, monkeypatch):
