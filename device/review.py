@@ -40,7 +40,7 @@ def review(
         audit.record(db, user.id, "confirm hit" if verdict == CONFIRMED else "reject hit", hit.id)
         if reviews.add(db, made, two_person):
             if verdict == CONFIRMED:
-                _withdraw_exclusions(db, hit, user.id)
+                withdraw_exclusions(db, hit.id, hit.person_id, user.id)
             if hit.alerts and publish:
                 outbox.add(db, review_message(hit.id, verdict, user.name, made.time))
         return _require(db, hit_id)
@@ -64,7 +64,7 @@ def erase(db: Database, hit_id: str, actor: str) -> None:
     with writing(db):
         if (hit := _require(db, hit_id)).held:
             raise UserError("This hit is on hold. Release it first.")
-        _withdraw_exclusions(db, hit, actor)
+        withdraw_exclusions(db, hit.id, hit.person_id, actor)
         hits.erase(db, hit_id)
         audit.record(db, actor, "erase hit", hit_id)  # on a follower, a trigger on these words tells the leader
         erasure.note_deletion(db)
@@ -80,13 +80,13 @@ def _require(db: Database, hit_id: str) -> StoredHit:
 def _exclude(db: Database, hit: StoredHit, actor: str, days: float) -> str:
     if not (best := passes.faces(db, hit.id, limit=1)):
         raise UserError("This box holds no face of that pass to exclude. Reject the hit without an exclusion.")
-    _withdraw_exclusions(db, hit, actor)
+    withdraw_exclusions(db, hit.id, hit.person_id, actor)
     return exclusions.add(db, hit.person_id, best[0].crop, actor, days)
 
 
-def _withdraw_exclusions(db: Database, hit: StoredHit, actor: str) -> None:
+def withdraw_exclusions(db: Database, hit_id: str, person_id: str, actor: str) -> None:
     """An exclusion from a rejection that no longer stands would hide the very person who is listed."""
-    made_here = {one.exclusion_id for one in reviews.of(db, hit.id)}
-    for exclusion in exclusions.of(db, hit.person_id):
+    made_here = {one.exclusion_id for one in reviews.of(db, hit_id)}
+    for exclusion in exclusions.of(db, person_id):
         if exclusion.id in made_here:
             exclusions.remove(db, exclusion.id, actor)

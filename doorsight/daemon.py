@@ -32,8 +32,10 @@ def given_cameras(addresses: Sequence[str]) -> list[CameraRecord]:
 
 @contextmanager
 def running(context: Context, cameras: Sequence[CameraRecord]) -> Iterator[Appliance]:
-    settings = context.settings
-    with _listen(settings.listen) as listener:
+    with _listen(context.settings.listen) as listener:
+        # With port 0, the system has only now chosen one.
+        bound = f"{context.settings.listen.rpartition(':')[0]}:{listener.getsockname()[1]}"
+        settings = context.settings.model_copy(update={"listen": bound})
         with context.database() as db:
             matcher = context.matcher(db)
         models = context.models

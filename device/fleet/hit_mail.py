@@ -14,7 +14,7 @@ from device import review
 from device.alerts.events import EXPIRES_SECONDS, review_message
 from device.fleet import rows, rules
 from device.fleet.letters import HitMail, Row, Tables
-from device.store import erasure, exclusions, hits, outbox, people, reviews
+from device.store import erasure, hits, outbox, people, reviews
 from device.store.database import meta, set_meta, writing
 from device.store.hits import HitRecord
 from device.store.reviews import Review
@@ -125,11 +125,7 @@ def _add_reviews(db: Database, hit: HitRecord, made: list[Review], their_verdict
     known = {one.id for one in reviews.of(db, hit.id)}
     deciding = [one for one in made if one.id not in known and reviews.add(db, one, two_person)]
     if deciding and deciding[-1].verdict == reviews.CONFIRMED:
-        # An exclusion from a rejection that no longer stands would hide the very person who is listed.
-        withdrawn = {one.exclusion_id for one in reviews.of(db, hit.id)}
-        for exclusion in exclusions.of(db, hit.person_id):
-            if exclusion.id in withdrawn:
-                exclusions.remove(db, exclusion.id, deciding[-1].user_id)
+        review.withdraw_exclusions(db, hit.id, hit.person_id, deciding[-1].user_id)
     # The follower has published its own verdict. One that took a user at each box is news.
     if hit.alerts and deciding and (last := deciding[-1]).verdict != their_verdict:
         outbox.add(db, review_message(hit.id, last.verdict, last.user, last.time))

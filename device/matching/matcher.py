@@ -22,9 +22,6 @@ REFIT_EVERY = 25
 SAME_RATE, LIKELY_RATE = 5e-7, 3e-5
 """Far stricter than they sound: one camera and one light make different people look more alike than photos do."""
 PART_RATE = 0.005
-LEAST_WATCHLIST = 10
-"""A shorter list gets this one's threshold. Some faces draw far more look-alikes than the average, and a short
-list neither evens that out nor shows it."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +36,15 @@ class Match:
     @property
     def passes(self) -> bool:
         return max(self.score, self.runner_up.score if self.runner_up else -1) >= self.threshold
+
+
+def least_size(false_alerts_per_1000: float) -> float:
+    """A shorter watchlist gets the threshold of one this long.
+
+    Some faces draw far more look-alikes than the average, most of all when enrolled from the camera that watches
+    for them. A short list does not even that out, and the stricter the setting, the more those few decide the rate.
+    """
+    return min(max(50 / false_alerts_per_1000, 10), 50)
 
 
 def allowance(looks: int, final: bool, worth: float) -> float:
@@ -64,6 +70,7 @@ class Matcher:
         self.traffic = traffic
         self.quiet: Collection[str] = ()
         """The people whose lists only log."""
+        self._least_size = least_size(false_alerts_per_1000)
         self._rate = false_alerts_per_1000 / 1000
         self._known = Gallery(profile.equaliser if profile else Equaliser()), Calibration(model, profile)
         self._changing = threading.Lock()
@@ -94,7 +101,7 @@ class Matcher:
         if not (nearest := gallery.nearest(feature)):
             return None
         best, *others = nearest
-        rate = self._rate * allowance(looks, final, worth) / max(len(gallery), LEAST_WATCHLIST)
+        rate = self._rate * allowance(looks, final, worth) / max(len(gallery), self._least_size)
         threshold = calibration.score_at(rate, worth)
         rival = next((other for other in others if best.score - other.score < NEAR_TIE * calibration.spread), None)
         if rival and best.person in self.quiet and rival.person not in self.quiet:

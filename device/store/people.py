@@ -10,7 +10,6 @@ from sqlite_utils import Database
 
 from device.store import audit, lists, revisions, text
 from device.store.database import new_id, reading
-from device.store.erasure import erase as erase
 from device.store.guard import editing
 from models.errors import UserError
 

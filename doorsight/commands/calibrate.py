@@ -18,7 +18,7 @@ def calibrate(context: Context, folder: Path, output: Path | None, as_json: bool
     It is used from the next start. Prints the thresholds that follow for a good face.
     """
     from device.matching.calibration import Calibration
-    from device.matching.matcher import allowance
+    from device.matching.matcher import allowance, least_size
     from device.store.calibration import profile_path
     from evaluation.calibrate import chosen_photos, embed_photos, fit_profile
     from evaluation.labelled import list_photos
@@ -35,7 +35,9 @@ def calibrate(context: Context, folder: Path, output: Path | None, as_json: bool
 
     calibration = Calibration(embedder.model, profile)
     rate = context.settings.false_alerts_per_1000 / 1000 * allowance(looks=1, final=True, worth=1)
+    least = least_size(context.settings.false_alerts_per_1000)
     rows = [
-        {"watchlist": size, "threshold": calibration.score_at(rate / size)} for size in (10**n for n in range(1, 6))
+        {"watchlist": size, "threshold": calibration.score_at(rate / max(size, least))}
+        for size in (10**n for n in range(1, 6))
     ]
     listing(rows, ("watchlist", "threshold"), as_json)

@@ -7,7 +7,7 @@ from device.alerts import delivery, unsaved
 from device.alerts.events import message, review_message
 from device.service import clock, recorder, sweeper
 from device.settings import Settings
-from device.store import hit_search, lists, outbox, people
+from device.store import erasure, hit_search, lists, outbox, people
 from device.store.database import connect, writing
 from tests.alerts.parts import alerting, ids, thread_of
 from tests.support.mosquitto import Mosquitto
@@ -95,7 +95,7 @@ def test_erasure_overrides_delivery_from_the_outbox_and_from_memory(db, folder, 
         with writing(db):
             box.raise_hit(ada)
             wait_until(lambda: len(box.publisher.unsaved.waiting()) == 2)
-            people.erase(db, folder, ada, "test")
+            erasure.erase(db, folder, ada, "test")
         wait_until(lambda: not box.publisher.unsaved.waiting())
         broker.start()
         with broker.subscriber() as alarm:

@@ -2,7 +2,7 @@ import json
 
 from jinja2.sandbox import SandboxedEnvironment
 
-from device.store import hit_search, people
+from device.store import erasure, hit_search, people
 from tests.alerts.parts import alerting
 from tests.support.mosquitto import Mosquitto
 from tests.support.processes import wait_until
@@ -50,7 +50,7 @@ def test_the_last_face_is_not_retained_and_is_blanked_on_erasure(db, folder, bro
             newcomer.publish("end", "")
             wait_until(lambda: newcomer.on("end"))
         assert newcomer.on(topic) == []
-        people.erase(db, folder, ada, "test")
+        erasure.erase(db, folder, ada, "test")
         wait_until(lambda: assistant.on(topic)[-1] == blank)
 
 

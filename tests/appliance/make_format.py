@@ -18,7 +18,7 @@ from device.folder import DataFolder
 from device.outcomes import Hit, Pass
 from device.pipeline import Pipeline
 from device.scan import scan
-from device.store import cameras, hit_search, lists, people, tokens, users
+from device.store import cameras, erasure, hit_search, lists, people, tokens, users
 from device.store.calibration import load_matcher
 from device.store.database import open_database
 from device.store.migrations import STEPS
@@ -44,7 +44,7 @@ def fill(db, folder, models):
     lists.add(db, "staff", False, "sample")
     cameras.add(db, "Door", "rtsp://camera.example/stream", "sample")
     cameras.set_zone(db, "Door", [[0, 0], [1, 0], [1, 1]], "sample")
-    people.erase(db, folder, people.add(db, "Erased", "sample"), "sample")
+    erasure.erase(db, folder, people.add(db, "Erased", "sample"), "sample")
     for seed, details in enumerate([Details("", "badge-0", "a reason", "a note", date(2999, 1, 1)), Details("staff")]):
         photo = enrol.Upload("drawn.png", cv2.imencode(".png", drawn_face(seed))[1].tobytes())
         enrol.add_person(db, models, matcher, NAMES[seed], [photo], "sample", details)

@@ -11,7 +11,7 @@ from device.backup.restoring import restore
 from device.fleet import crypto, ledger, membership
 from device.folder import DataFolder
 from device.service.lock import only_daemon
-from device.store import people, photos, tokens, users
+from device.store import erasure, people, photos, tokens, users
 from device.store.database import check_pages, connect, connect_to, open_database
 from device.store.quota import RESERVE_BYTES
 from models.errors import UserError
@@ -126,7 +126,7 @@ def test_no_restore_brings_an_erased_person_back(db, folder, ada, blank, tmp_pat
     restore(blank, before, agree)
     with open_database(blank) as other:
         back_up(other, blank)
-    people.erase(db, folder, ada, "test")
+    erasure.erase(db, folder, ada, "test")
     restore(folder, before, agree)
     back_up(db, folder, disk)
     restore(blank, before, agree)  # it learns of the erasure from the later backup on that disk
@@ -143,8 +143,10 @@ def test_a_box_that_was_shut_out_of_the_fleet_stays_out(db, folder, tmp_path):
     membership.save(folder, alone.with_members({"own": own.public, "stolen": stolen.public}, 2))
     backup = back_up(db, folder, tmp_path)
     membership.save(folder, alone.with_members({"own": own.public}, 3))
-    restore(folder, backup, agree)
+    plans = []
+    restore(folder, backup, plans.append)
     assert list(membership.load(folder).roster.members) == ["own"]
+    assert any("every box of the fleet" in loss for loss in plans[0].losses)
 
 
 @pytest.mark.parametrize("fault", ["cut short", "empty", "text", "newer", "bare", "running"])
@@ -185,5 +187,5 @@ def test_a_damaged_database_is_set_aside_until_someone_is_erased(blank):
     assert names(blank) == ["Ada Lovelace"]
     with open_database(blank) as db:
         assert db.journal_mode == "wal"
-        people.erase(db, blank, ada, "test")
+        erasure.erase(db, blank, ada, "test")
     assert b"Lovelace" not in all_bytes(blank)

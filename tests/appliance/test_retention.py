@@ -81,7 +81,7 @@ def test_erasure_reaches_backups_of_any_format_and_a_removed_photo_does_too(db, 
     (folder.backups / f"{shelf.DRAFT}killed").mkdir()
     (folder.backups / f"{shelf.DRAFT}killed/draft").write_text("Ada Lovelace")
     (folder.backups / "broken.backup").write_text("Ada Lovelace" * 500)
-    assert people.erase(db, folder, ada, "test")
+    assert erasure.erase(db, folder, ada, "test")
     assert not re.search(rb"(?i)lovelace|<hers>", all_bytes(folder))
     assert removed in backup.read_bytes()
     photos.remove(db, first, "test")
@@ -99,7 +99,7 @@ def test_an_erasure_that_was_held_up_is_finished_within_seconds(db, folder, ada,
     running = sweeper.Sweeper(Settings())
     with connect(folder) as other, reading(other) if obstacle == "reader" else shelf.locked(folder):
         other.execute("SELECT * FROM people").fetchall()
-        assert not people.erase(db, folder, ada, "test")
+        assert not erasure.erase(db, folder, ada, "test")
         running.sweep(db)
         assert b"Lovelace" in all_bytes(folder)
     running.sweep(db)

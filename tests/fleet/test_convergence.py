@@ -7,7 +7,7 @@ from datetime import date
 import pytest
 
 from device.fleet import ledger, rules
-from device.store import exclusions, lists, people, photos
+from device.store import erasure, exclusions, lists, people, photos
 from device.store.database import new_id
 from models.errors import UserError
 from tests.fleet.parts import SimulatedFleet, a_crop, enrol, judge, store_hit, watchlist
@@ -42,7 +42,7 @@ class Story:
                 lambda: enrol(db, word, external_id=word),
                 lambda: people.edit(db, self.pick("people"), "t", external_id=draw.choice([word, None])),
                 lambda: people.edit(db, self.pick("people"), "t", list=self.pick("lists"), expires=date(2030, 1, 1)),
-                lambda: people.erase(db, self.fleet.leader.folder, self.pick("people"), "t"),
+                lambda: erasure.erase(db, self.fleet.leader.folder, self.pick("people"), "t"),
                 lambda: photos.add(db, self.pick("people"), a_crop(), word),
                 lambda: photos.remove(db, self.pick("photos"), "t"),
                 lambda: exclusions.add(db, self.pick("people"), a_crop(), "t"),

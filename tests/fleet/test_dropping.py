@@ -5,7 +5,7 @@ import pytest
 from device.alerts.events import message
 from device.backup import making, shelf
 from device.fleet import boxes, copying
-from device.store import outbox, people
+from device.store import erasure, outbox, people
 from device.store.database import connect_to
 from tests.fleet.parts import bytes_in, enrol, store_hit
 
@@ -69,7 +69,7 @@ def test_an_erasure_or_a_full_copy_that_drops_nobody_makes_no_backup(fleet):
     ada = enrol(fleet.leader.db, "Ada")
     enrol(fleet.leader.db, "Grace")
     fleet.settle()
-    people.erase(fleet.leader.db, fleet.leader.folder, ada, "test")
+    erasure.erase(fleet.leader.db, fleet.leader.folder, ada, "test")
     fleet.leader.restore(fleet.leader.back_up())
     fleet.settle()
     assert (shelf.everything(fleet.followers[0].folder), told(fleet)) == ([], "")

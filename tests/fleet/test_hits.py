@@ -5,7 +5,7 @@ import pytest
 
 from device import review
 from device.alerts.events import message
-from device.store import exclusions, hit_search, outbox, people, reviews
+from device.store import erasure, exclusions, hit_search, outbox, reviews
 from tests.fleet.parts import SimulatedFleet, a_crop, bytes_in, enrol, judge, store_hit
 
 FACE = b"the bytes of a face at the door"
@@ -65,7 +65,7 @@ def test_a_stale_followers_hit_on_an_erased_person_is_not_kept(fleet):
     person, door = enrol(fleet.leader.db, "Ada"), fleet.followers[0]
     fleet.settle()
     door.cut_off = True
-    people.erase(fleet.leader.db, fleet.leader.folder, person, "test")
+    erasure.erase(fleet.leader.db, fleet.leader.folder, person, "test")
     store_hit(door.db, person, FACE)
     door.cut_off = False
     fleet.settle()

@@ -5,7 +5,7 @@ import pytest
 from device.fleet import boxes, crypto, ledger, membership, rules
 from device.fleet.letters import Position, Rejected, Request
 from device.fleet.node import Post
-from device.store import lists, people, users
+from device.store import erasure, lists, people, users
 from device.store.database import meta
 from models.errors import UserError
 from tests.fleet.parts import SimulatedFleet, bytes_in, enrol, store_hit, watchlist
@@ -116,7 +116,7 @@ def test_a_leader_restored_onto_a_blank_box_relearns_erasures_and_removals(fleet
     ada = enrol(fleet.leader.db, "Ada Lovelace")
     enrol(fleet.leader.db, "Grace")
     backup = fleet.leader.back_up()
-    people.erase(fleet.leader.db, fleet.leader.folder, ada, "test")
+    erasure.erase(fleet.leader.db, fleet.leader.folder, ada, "test")
     enrol(fleet.leader.db, "Newer than the backup")
     fleet.remove(stolen)
     fleet.settle()
@@ -133,7 +133,7 @@ def test_one_follower_remembers_an_erasure_when_every_database_is_put_back(fleet
     ada = enrol(fleet.leader.db, "Ada")
     fleet.settle()
     backups = [box.back_up() for box in fleet.boxes]
-    people.erase(fleet.leader.db, fleet.leader.folder, ada, "test")
+    erasure.erase(fleet.leader.db, fleet.leader.folder, ada, "test")
     fleet.settle()
     for box, backup in zip(fleet.boxes, backups, strict=True):
         box.restore(backup, blank=box is not fleet.followers[0])
@@ -147,7 +147,7 @@ def test_promoting_a_stale_follower_brings_no_erased_person_back_and_shuts_out_t
     fleet.settle()
     hit = store_hit(current.db, grace)
     stale.cut_off = True
-    people.erase(old.db, old.folder, ada, "test")
+    erasure.erase(old.db, old.folder, ada, "test")
     fleet.settle()
     pending = {one.id: one.erasures_pending for one in boxes.everyone(old.db, old.membership)}
     assert pending == {"leader": 0, stale.name: 1, current.name: 0}

@@ -105,7 +105,7 @@ def test_a_family_does_not_raise_its_own_threshold_out_of_reach():
     rng = np.random.default_rng(0)
     matcher = Matcher(SFACE, 1, profile_of(rng))
     matcher.update(entries(family := random_features(rng, 4, shared=0.4)))
-    assert matcher.match(family[0]).threshold < 0.45
+    assert matcher.match(family[0]).threshold < 0.47
 
 
 def test_a_broken_feature_silences_nobody_else():
@@ -116,9 +116,9 @@ def test_a_broken_feature_silences_nobody_else():
 
 def test_a_model_with_no_profile_starts_from_its_manifest():
     rng, matcher = np.random.default_rng(0), Matcher(AURAFACE, 1)
-    matcher.update(entries(random_features(rng, 10)))
+    matcher.update(entries(random_features(rng, 99)))
     assert matcher.state == "cautious"
-    assert matcher.match(random_features(rng, 1)[0]).threshold == pytest.approx(0.60, abs=0.01)
+    assert matcher.match(random_features(rng, 1)[0]).threshold == pytest.approx(0.65, abs=0.01)
 
 
 @pytest.mark.parametrize(("listed", "passing"), [(300, 0), (5, 300)])

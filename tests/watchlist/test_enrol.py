@@ -4,7 +4,7 @@ from datetime import date
 import numpy as np
 import pytest
 
-from device.store import exclusions, features, lists, people, photos, revisions
+from device.store import erasure, exclusions, features, lists, people, photos, revisions
 from device.store.database import set_meta
 from device.store.people import Details
 from device.templates.stills import feature_of
@@ -145,7 +145,7 @@ def edits(watchlist, db, folder, models, tmp_path):
         lambda: lists.add(db, "Secret", False, "tester"),
         lambda: lists.edit(db, "old", "tester", alerts=False),
         lambda: lists.remove(db, "old", "tester"),
-        lambda: people.erase(db, folder, ada, "tester"),
+        lambda: erasure.erase(db, folder, ada, "tester"),
     ]
 
 
@@ -167,5 +167,5 @@ def test_a_follower_refuses_every_edit_but_the_leaders_erasure(db, folder, edits
             edit()
     assert revisions.current(db) == revision
     assert not folder.erased.exists()
-    assert people.erase(db, folder, people.find(db, "Ada").id, "leader", from_leader=True)
+    assert erasure.erase(db, folder, people.find(db, "Ada").id, "leader", from_leader=True)
     assert not list(people.everyone(db))

@@ -54,7 +54,7 @@ def test_no_byte_is_left(db, folder, models, ada):
     feature = features.of(db, models.embedder.fingerprint, ada).tobytes()
     traces = [b"Lovelace", b"lovelace", b"badge-4711", feature[:32], *(picture[-40:] for picture in pictures)]
     assert all(trace in all_bytes(folder) for trace in traces)
-    assert people.erase(db, folder, ada, "tester")
+    assert erasure.erase(db, folder, ada, "tester")
     assert not [trace for trace in traces if trace in all_bytes(folder)]
     assert db.execute("SELECT id, runner_up_id, runner_up_score FROM hits").fetchall() == [("his", None, None)]
     assert [row["hit_id"] for row in db["outbox"].rows] == ["his"]
@@ -96,7 +96,7 @@ def test_an_open_reader_is_reported_and_the_erasure_finished_later(db, folder, a
     with connect(folder) as reader:
         reader.conn.execute("BEGIN")
         reader.conn.execute("SELECT * FROM people").fetchall()
-        assert not people.erase(db, folder, ada, "tester")
+        assert not erasure.erase(db, folder, ada, "tester")
     assert not people.get(db, ada)
     with open_database(folder):
         assert b"Lovelace" not in all_bytes(folder)
@@ -105,7 +105,7 @@ def test_an_open_reader_is_reported_and_the_erasure_finished_later(db, folder, a
 def test_an_old_copy_of_the_database_brings_nobody_back(db, folder, ada):
     with closing(sqlite3.connect(":memory:")) as copy:
         db.conn.backup(copy)
-        people.erase(db, folder, ada, "tester")
+        erasure.erase(db, folder, ada, "tester")
         copy.backup(db.conn)
     assert people.get(db, ada)
     with open_database(folder) as again:
@@ -115,7 +115,7 @@ def test_an_old_copy_of_the_database_brings_nobody_back(db, folder, ada):
 
 def test_an_old_export_brings_nobody_back(watchlist, db, folder, ada, tmp_path):
     export_watchlist(db, tmp_path / "out.zip", "tester")
-    people.erase(db, folder, ada, "tester")
+    erasure.erase(db, folder, ada, "tester")
     [refusal] = watchlist.load(tmp_path / "out.zip").refusals
     assert "were erased" in refusal.cause
     assert watchlist.counts() == [("Bob Stays", 1)]
