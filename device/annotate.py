@@ -60,7 +60,7 @@ def write_annotated(source: Path, target: Path, marks: Marks) -> None:
         last = -1
         for frame in video:
             if last < 0:
-                stream.width, stream.height = (side + side % 2 for side in frame.size)
+                stream.codec_context.width, stream.codec_context.height = (side + side % 2 for side in frame.size)
             image = frame.image.copy()
             for box, name in boxes.pop(frame.index, ()):
                 draw(image, box, name)

@@ -85,7 +85,8 @@ class Pipeline:
             replace(one, track=continuity.attach(look, one.track, one.scene, self._matcher))
             for one, look in self._embed(chosen)
         ]
-        for one, look in self._embed([one for one in map(self._second_opinion, looked) if one]):
+        doubts = [other for first in looked for other in self._second_opinions(first)]
+        for one, look in self._embed(doubts):
             one.track.add(look)
         outcomes: list[Outcome] = []
         for scene in scenes:
@@ -108,12 +109,13 @@ class Pipeline:
             return pool(track.newest, []) if track.evidence.count < self.policy.attempts else None
         return scheduler.next_view(track.faces(), track.standing(self._matcher.shortfall(track.match)), now, ending)
 
-    def _second_opinion(self, first: _Chosen) -> _Chosen | None:
-        evidence = first.track.evidence
-        if first.track.person or evidence.looks[0].pooled is not first.pooled:
-            return None
+    def _second_opinions(self, first: _Chosen) -> list[_Chosen]:
+        track, evidence = first.track, first.track.evidence
+        if track.person or self.policy.attempts is not None:
+            return []
         shortfall = self._matcher.shortfall(self._matcher.match(evidence.feature, evidence.worth, evidence.count))
-        return replace(first, mirrored=not first.mirrored) if scheduler.needs_second_opinion(shortfall) else None
+        views = scheduler.second_opinions(first.pooled, track.faces(), evidence.looks, shortfall)
+        return [replace(first, pooled=view, mirrored=first.mirrored == (n % 2 == 1)) for n, view in enumerate(views)]
 
     def _embed(self, chosen: Sequence[_Chosen]) -> list[tuple[_Chosen, Look]]:
         """One batch for all cameras. A feature that overflowed, as half precision can, is dropped."""

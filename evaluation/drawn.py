@@ -51,7 +51,7 @@ def write_doorway(path: Path, seconds: int, people: int, size: tuple[int, int] =
     """An H.264 clip in which drawn faces 0, 1, ... each take three seconds to walk up to the camera."""
     with av.open(str(path), "w") as out:
         stream = out.add_stream("libx264", rate, {"preset": "superfast", "crf": "25", "bf": "0", "g": str(2 * rate)})
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         for picture in _doorway(seconds, people, size, rate):
             out.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
         out.mux(stream.encode())

@@ -12,8 +12,9 @@ from models.catalogue import Layout
 Similarity = tuple[complex, complex]
 
 
-def align(image: Image, landmarks: Array, layout: Layout) -> Image:
-    return warp(image, similarity(landmarks, layout), layout.size, cv2.BORDER_REPLICATE)
+def align(image: Image, landmarks: Array, layout: Layout, border: int = cv2.BORDER_CONSTANT) -> Image:
+    """Embedders are trained with black beyond a picture's edge."""
+    return warp(image, similarity(landmarks, layout), layout.size, border)
 
 
 def similarity(landmarks: Array, layout: Layout) -> Similarity:

@@ -32,9 +32,12 @@ class Face:
     @classmethod
     def of(cls, crop: Crop, layout: Layout, time: float = 0.0) -> "Face":
         image, angle = align(crop.image, crop.landmarks, layout), yaw(crop.landmarks)
+        # The black beyond a picture's edge would pass for detail, or for gloom.
+        cut_off = not image[:: layout.size - 1, :: layout.size - 1].any(axis=2).all()
+        score = quality(align(crop.image, crop.landmarks, layout, cv2.BORDER_REPLICATE) if cut_off else image)
         if angle < -MIRROR_FROM:
             image = mirrored(image)
-        return cls(image, min(abs(angle), 90), quality(image), crop.confidence, face_width(crop.landmarks), time)
+        return cls(image, min(abs(angle), 90), score, crop.confidence, face_width(crop.landmarks), time)
 
     @cached_property
     def worth(self) -> float:

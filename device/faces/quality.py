@@ -63,7 +63,7 @@ def statistics(face: Image) -> Array:
     shares = power / power.sum(axis=1, keepdims=True)
     spectral = -(shares * np.log2(shares)).sum(axis=1)
     pooled: Array = _POOL @ np.column_stack([spatial, spectral, np.log(power @ _BANDS + 8)])
-    return np.append(pooled, math.log(brightness))
+    return np.array([*pooled.ravel().tolist(), math.log(brightness)])
 
 
 @cache

@@ -34,7 +34,7 @@ def connect(folder: DataFolder) -> Database:
 
 def connect_to(path: Path) -> Database:
     """The file must exist."""
-    connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", BUSY_SECONDS, uri=True)
+    connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", timeout=BUSY_SECONDS, uri=True)
     try:
         for pragma in (f"page_size = {PAGE_BYTES}", "foreign_keys = ON", "secure_delete = ON", "synchronous = FULL"):
             connection.execute(f"PRAGMA {pragma}")

@@ -1,5 +1,6 @@
 """The features that have been paid for, and the one feature that they add up to."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -11,7 +12,7 @@ from device.templates.template import rank
 from models.arrays import Array
 
 KEPT = 8
-WEIGHT_SCALE = 0.06
+WEIGHT_SCALE = 0.1
 """A look this much lower in rank counts for 1/e as much, so the near frames outvote any number of far ones."""
 
 
@@ -29,7 +30,7 @@ class Look:
 
     @property
     def rank(self) -> float:
-        return rank(self.anchor) + 0.01 * len(self.pooled.members)
+        return rank(self.anchor) + 0.05 * math.log(len(self.pooled.members))
 
 
 @dataclass

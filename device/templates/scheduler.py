@@ -33,6 +33,9 @@ CLOSE = 1.0
 REACH = 1.7
 """And this many, with a much better face."""
 SECOND_OPINION = 0.5
+OTHER_VIEWS = 3
+OTHER_VIEW_RANGE = 0.25
+SAME_VIEW = 0.88
 
 
 @dataclass(frozen=True)
@@ -94,9 +97,21 @@ def _likeness(face: Face, looks: Sequence[Look]) -> float:
     return max(face.likeness(look.anchor) for look in looks)
 
 
-def needs_second_opinion(shortfall: float) -> bool:
-    """Whether a score is so near the threshold, on either side, that the same face mirrored could tip it."""
-    return abs(shortfall) < SECOND_OPINION
+def second_opinions(first: Pooled, faces: Sequence[Face], looks: Sequence[Look], shortfall: float) -> list[Pooled]:
+    """What else to embed at once, after a track's best look has left its score close to the threshold.
+
+    That is the same face, to be mirrored; and other good views, whose errors are not the first one's.
+    """
+    if looks[0].pooled is not first or not -SECOND_OPINION < shortfall < CLOSE:
+        return []
+    seen = [look.anchor for look in looks]
+    views: list[Pooled] = []
+    spare = [face for face in faces if usable(face, max(MIN_WORTH, first.members[0].worth - OTHER_VIEW_RANGE))]
+    for face in spare:
+        if len(views) < OTHER_VIEWS and max(map(face.likeness, seen)) < SAME_VIEW:
+            views.append(pool(face, spare))
+            seen.append(face)
+    return [first, *views] if shortfall < SECOND_OPINION else views
 
 
 def _gain_needed(standing: Standing, settled: bool, now: float) -> float:

@@ -31,7 +31,7 @@ class Trials:
         allowed = np.floor(fars * len(self.impostor) + 1e-6).astype(int)
         if not len(self.genuine):
             return np.full(len(fars), np.nan)
-        cuts = np.append(np.sort(self.impostor)[::-1], -np.inf)[allowed]
+        cuts = np.concatenate([np.sort(self.impostor)[::-1], [-np.inf]])[allowed]
         rejected = np.searchsorted(np.sort(self.genuine), cuts, side="right")
         return np.where(allowed > 0, 1 - rejected / len(self.genuine), np.nan)
 

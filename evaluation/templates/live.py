@@ -27,8 +27,8 @@ def live_feature(embedder: Embedder, track: Sequence[Face]) -> Array:
         standing = scheduler.Standing(evidence.looks, looked, shortfall=0, named=False, sightings=sightings)
         if pooled := scheduler.next_view(template.faces(), standing, face.time, ending=face is sampled[-1]):
             _look(embedder, evidence, pooled)
-            if evidence.looks[0].pooled is pooled:  # a close score gets a second opinion on its best face
-                _look(embedder, evidence, pooled)
+            for view in scheduler.second_opinions(pooled, template.faces(), evidence.looks, shortfall=0):
+                _look(embedder, evidence, view)
             looked = face.time
     return evidence.feature if evidence.looks else unit(embedder.embed([template.faces()[0].image])[0])
 

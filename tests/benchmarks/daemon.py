@@ -58,7 +58,7 @@ def as_1080p(source, target, rate=15):
     """Scaled to full height, with black at the sides. Returns its length in seconds."""
     with Video(source) as video, av.open(str(target), "w") as out:
         stream = out.add_stream("libx264", rate, {"preset": "veryfast", "bf": "0", "g": "30", "b": "4M"})
-        stream.width, stream.height, count = 1920, 1080, 0
+        stream.codec_context.width, stream.codec_context.height, count = 1920, 1080, 0
         for frame in video:
             if frame.time >= count / rate - 1e-3:
                 picture = cv2.resize(frame.image, (min(1920, 1080 * frame.size[0] // frame.size[1]), 1080))

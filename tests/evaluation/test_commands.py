@@ -86,7 +86,7 @@ def test_detection_in_photos_beside_another_detector(box, photos, tmp_path):
 def test_detection_in_a_video_as_a_table(box, clip):
     heading, loose, *_ = box.run("eval", "detection", clip[1], clip[0]).stdout.splitlines()
     assert heading.split()[:6] == ["SYSTEM", "OVERLAP", "FACES", "CORRECT", "FALSE", "MISSED"]
-    assert loose.split()[:6] == ["detector", "0.250", "120", "120", "0", "0"]
+    assert loose.split()[:6] == ["detector", "0.25", "120", "120", "0", "0"]
 
 
 def test_video_decides_as_scan_does(box, clip, tmp_path):

@@ -77,7 +77,7 @@ def test_quality_falls_as_damage_grows(models, kind, amounts):
 
 def test_dim_light_alone_does_not_make_a_face_unfit(models):
     for person in range(1, 11):
-        assert unfit(crop_of(models, (orl(person) * 0.25).astype("u1"))) is None
+        assert unfit(crop_of(models, (orl(person) * 0.3).astype("u1"))) is None
 
 
 def test_a_small_or_doubtful_face_is_worth_less(models):

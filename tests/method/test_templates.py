@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from device.faces.face import Face
 from device.templates.evidence import KEPT, Evidence, Look
 from device.templates.pooling import MEMBERS, Pooled, pixel_mean, pool
-from device.templates.scheduler import Standing, choose
+from device.templates.scheduler import Standing, choose, second_opinions
 from device.templates.template import Bin, Template, bin_of, rank, without_outliers
 from models.catalogue import ARCFACE_LAYOUT
 from tests.support.clips import orl
@@ -110,6 +110,16 @@ def test_a_slightly_better_face_is_embedded_only_near_the_threshold(models, shor
     first, second = (Face(jittered(clean, rng).image, 0, 0.7 + 0.04 * time, 0.95, 100, time) for time in (0, 1))
     chosen = choose([second, first], Standing([look(first)], 0, shortfall, named=False), now=1, ending=False)
     assert (chosen is second) == looks_again
+
+
+def test_a_close_score_gets_the_mirror_image_and_other_views():
+    views = [made_up_face(quality=0.9 - 0.02 * number, picture=number) for number in range(8)]
+    first = look(views[0])
+    again, *others = second_opinions(first.pooled, views, [first], shortfall=0.2)
+    assert again is first.pooled
+    assert [one.members for one in others] == [[view] for view in views[1:4]]
+    assert second_opinions(first.pooled, views, [first], shortfall=2) == []
+    assert second_opinions(first.pooled, views, [first], shortfall=-1) == []
 
 
 def test_an_unchanged_picture_is_never_embedded_again():

@@ -55,8 +55,8 @@ def write_clip(path, walkers, seconds, rate=15, size=(640, 360), codec="libx264"
     with av.open(str(path), "w") as out:
         options = {"preset": "ultrafast", "crf": "20", "g": str(round(rate))} if codec == "libx264" else {}
         stream = out.add_stream(codec, Fraction(rate), options)
-        stream.width, stream.height = size
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.width, stream.codec_context.height = size
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         for picture in pictures(walkers, seconds, rate, size):
             out.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
         out.mux(stream.encode())
