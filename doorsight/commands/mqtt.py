@@ -43,7 +43,7 @@ def test(context: Context, mqtt: str | None) -> None:
 @click.option(
     "--host", "hosts", multiple=True, help="The broker's name or address, as others reach it. Can be repeated."
 )
-@click.option("--port", type=click.IntRange(1, 65535), default=8883, show_default=True)
+@click.option("--port", type=click.IntRange(1, 65535), default=8883, show_default=True, help="The broker's TLS port.")
 @click.option("--owner", metavar="USER", help="Who Mosquitto runs as. [default: mosquitto, if this is run as root]")
 @with_context
 def setup(context: Context, folder: Path, hosts: tuple[str, ...], port: int, owner: str | None) -> None:
