@@ -1,5 +1,7 @@
 """The `doorsight` command."""
 
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -54,6 +56,9 @@ def doorsight() -> None:
 def main() -> None:
     os.umask(0o077)  # faces are sensitive: whatever we write is for its owner alone
     memory.share_one_heap()
+    # Importing makes many objects and no garbage, and at exit there is no need to collect any.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     doorsight(obj=Context(_path("DOORSIGHT_DATA"), _path("DOORSIGHT_MODELS"), _path("DOORSIGHT_CONFIG")))
 
