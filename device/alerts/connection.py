@@ -160,7 +160,8 @@ class Connection:
                 self._answer(self.publish(self._will, "offline", retain=True), seconds=0.5)
         client.disconnect()
         client.loop_stop()
-        # paho closes its own sockets only when it is freed, which a cycle through these would put off.
+        client.__del__()  # paho has no other way to close its sockets, and a traceback can keep it alive for long
+        # A cycle through these would keep its unsent messages in memory.
         client.on_connect = client.on_disconnect = client.on_message = None
         client.on_publish = client.on_subscribe = client.on_unsubscribe = None
 

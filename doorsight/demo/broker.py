@@ -31,15 +31,30 @@ class _Replaying(StreamReaderAdapter):  # type: ignore[misc]
 
 
 class _Broker(Broker):  # type: ignore[misc]
+    def __init__(self, config: dict[str, Any]) -> None:
+        super().__init__(config)
+        self._writers: list[asyncio.StreamWriter] = []
+
     async def stream_connected(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, listener_name: str
     ) -> None:
         """amqtt speaks MQTT 3.1.1, and hangs on an MQTT 5 login that has a will. Hang up, so the box steps down."""
+        self._writers.append(writer)
         head = await reader.read(16)
         if b"MQTT\x05" in head:
-            writer.close()
+            await self.turn_away(reader, writer)
         else:
             await self.external_connected(_Replaying(head, reader), StreamWriterAdapter(writer), listener_name)
+
+    async def turn_away(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        writer.close()
+
+    async def shutdown(self) -> None:
+        """amqtt leaves some connections open."""
+        await super().shutdown()
+        for writer in self._writers:
+            writer.transport.abort()
+        await asyncio.gather(*(writer.wait_closed() for writer in self._writers), return_exceptions=True)
 
 
 @contextmanager

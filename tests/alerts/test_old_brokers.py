@@ -1,7 +1,5 @@
 """Brokers that speak only MQTT 3.1.1."""
 
-import asyncio
-
 import pytest
 
 from device.fleet.admin import Admin
@@ -20,18 +18,13 @@ UNACCEPTABLE_VERSION = bytes([0x20, 2, 0, 1])
 
 @pytest.fixture(params=["hangs up", "answers as the standard says"])
 def port(request, monkeypatch):
-    async def refuse_version_5(self, reader: asyncio.StreamReader, writer, listener_name):
-        if b"MQTT\x05" in (head := await reader.read(16)):
-            writer.write(UNACCEPTABLE_VERSION)
-            await reader.read()
-            writer.close()
-        else:
-            await self.external_connected(
-                demo._Replaying(head, reader), demo.StreamWriterAdapter(writer), listener_name
-            )
+    async def refuse_version_5(self, reader, writer):
+        writer.write(UNACCEPTABLE_VERSION)
+        await reader.read()
+        writer.close()
 
     if request.param != "hangs up":
-        monkeypatch.setattr(demo._Broker, "stream_connected", refuse_version_5)
+        monkeypatch.setattr(demo._Broker, "turn_away", refuse_version_5)
     with demo.broker(port := free_port()):
         yield port
 

@@ -137,5 +137,4 @@ class Subscriber:
         client = self._client
         client.disconnect()
         client.loop_stop()
-        # Without the cycle through its callbacks, paho closes its sockets as soon as it is dropped.
-        client.on_connect = client.on_subscribe = client.on_message = None
+        client.__del__()  # paho has no other way to close its sockets
