@@ -34,5 +34,5 @@ def create_app(appliance: Appliance) -> Flask:
         if blueprint := getattr(importlib.import_module(module.name), "blueprint", None):
             app.register_blueprint(blueprint)
     login.limit_attempts(app)
-    templating.set_up(app, appliance.settings)
+    templating.set_up(app, appliance.live)
     return app

@@ -3,23 +3,24 @@
 from urllib.parse import urlencode
 
 from flask import Flask, request
+from werkzeug.local import LocalProxy
 
 from dashboard import permissions, wording
 from dashboard.alarms import current_alarms
 from dashboard.answers import inline_jpeg
 from dashboard.current import database
-from device.base.settings import Settings
+from device.base.settings import LiveSettings
 from device.service.unjudged import REMEDIES
 from device.store.following import is_editable, leader_url, replaced
 from device.store.pictures import jpeg
 
 
-def set_up(app: Flask, settings: Settings) -> None:
+def set_up(app: Flask, settings: LiveSettings) -> None:
     jinja = app.jinja_env
     jinja.trim_blocks = jinja.lstrip_blocks = True
     jinja.filters.update(wording.FILTERS, inline_jpeg=inline_jpeg, crop_jpeg=lambda crop: jpeg(crop.image))
     jinja.globals.update(
-        settings=settings,
+        settings=LocalProxy(lambda: settings.current),
         remedies=REMEDIES,
         alarms=current_alarms,
         user=permissions.user,

@@ -19,7 +19,7 @@ from device.alerts.events import payload
 from device.alerts.home_assistant import HomeAssistant
 from device.alerts.unsaved import Unsaved
 from device.base.folder import DataFolder
-from device.base.settings import Settings
+from device.base.settings import LiveSettings
 from device.base.worker import Worker
 from device.store import outbox
 from device.store.outbox import Message
@@ -40,13 +40,13 @@ class Publisher(Worker):
         self,
         db: Database,
         folder: DataFolder,
-        settings: Settings,
+        settings: LiveSettings,
         health: Callable[[Database], dict[str, Any]],
         headlines: Callable[[], object] = tuple,
     ) -> None:
         """Health is sent early whenever what `headlines` gives has changed."""
         super().__init__()
-        self.access = find_access(db, folder, settings)
+        self.access = find_access(db, folder, settings.current)
         """None while the box has no broker. A command can give it one at any time."""
         if self.access:
             self.access.tls()  # a wrong file stops the start
@@ -93,17 +93,18 @@ class Publisher(Worker):
     def _current_access(self, db: Database) -> Access | None:
         if time.monotonic() - self._looked >= POLL_SECONDS:
             self._looked = time.monotonic()
-            self.access = find_access(db, self._folder, self._settings)
+            self.access = find_access(db, self._folder, self._settings.current)
         return self.access
 
     def _serve(self, db: Database, connection: Connection, access: Access) -> None:
         def prepare(message: Message) -> tuple[str, str]:
-            text = payload(message, access.device_id, time.time(), self._settings.mqtt_pictures)
+            text = payload(message, access.device_id, time.time(), self._settings.current.mqtt_pictures)
             return access.topic(message.topic), text
 
         connection.publish(access.topic("status"), "online", retain=True)
         delivery = Delivery(db, connection, self.unsaved, self._delivered)
-        assistant = HomeAssistant(connection, access, self._settings) if self._settings.home_assistant else None
+        settings = self._settings.current
+        assistant = HomeAssistant(connection, access, settings) if settings.home_assistant else None
         health_sent, give_up, told = -math.inf, math.inf, None
         while self._current_access(db) == access:
             now = time.monotonic()

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -84,6 +85,14 @@ class Settings(BaseSettings):
     @property
     def dashboard_url(self) -> str:
         return self.public_url.rstrip("/") or f"http://{self.listen}"
+
+
+@dataclass
+class LiveSettings:
+    """What the daemon's parts are handed. Each reads `current` at the time of use, and keeps no copy."""
+
+    current: Settings
+    """It is replaced and never changed, so any thread may read it."""
 
 
 def load_settings(file: Path | None, **options: str | None) -> Settings:

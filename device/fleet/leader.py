@@ -8,7 +8,7 @@ from collections.abc import Container
 from sqlite_utils import Database
 
 from device.base.folder import DataFolder
-from device.base.settings import Settings
+from device.base.settings import LiveSettings
 from device.fleet import hit_updates, ledger, logins, offers, rules
 from device.fleet.boxes import Contacts
 from device.fleet.membership import Membership
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 class Leader:
-    def __init__(self, db: Database, folder: DataFolder, settings: Settings, now: float) -> None:
+    def __init__(self, db: Database, folder: DataFolder, settings: LiveSettings, now: float) -> None:
         self.contacts = Contacts(db, now)
         self._db, self._folder, self._settings = db, folder, settings
         self._session = secrets.token_bytes(8)
@@ -50,7 +50,7 @@ class Leader:
                 nonce=request.nonce,
                 ticket=self._tickets[box],
                 heard=heard,
-                url=self._settings.dashboard_url,
+                url=self._settings.current.dashboard_url,
                 head=head,
                 since=since,
                 until=max(records, default=since),
@@ -79,6 +79,6 @@ class Leader:
                     offers.take(db, box, record)
         if forgotten:
             log.warning("Erased %d people or users again, as %s remembered and this box did not", len(forgotten), box)
-        hit_updates.take_from_follower(db, box, request.updates, self._settings.two_person_review)
+        hit_updates.take_from_follower(db, box, request.updates, self._settings.current.two_person_review)
         if forgotten or request.updates:
             erasure.finish(db)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sqlite_utils import Database
 
 from device.base.folder import DataFolder
-from device.base.settings import Settings
+from device.base.settings import LiveSettings
 from device.fleet import clocks, ledger, offers, rules, troubles
 from device.fleet import membership as memberships
 from device.fleet.dropping import BackUp
@@ -39,7 +39,7 @@ class Node:
         self,
         db: Database,
         folder: DataFolder,
-        settings: Settings,
+        settings: LiveSettings,
         membership: Membership,
         vitals: Callable[[], Vitals],
         back_up: BackUp,
@@ -51,7 +51,7 @@ class Node:
         self._db, self._folder, self._identity = db, folder, membership.identity
         self._retained: dict[str, object] = {}
         self._logged: dict[str, float] = {}
-        _align(db, folder, membership, settings.dashboard_url)
+        _align(db, folder, membership, settings.current.dashboard_url)
         leads = membership.leads
         self.role = Leader(db, folder, settings, now) if leads else Follower(db, folder, vitals, back_up, now)
 

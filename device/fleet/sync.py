@@ -11,7 +11,7 @@ from sqlite_utils import Database
 
 from device.alerts.access import Access
 from device.base.folder import DataFolder
-from device.base.settings import Settings
+from device.base.settings import LiveSettings
 from device.base.worker import Worker
 from device.fleet import ledger, recovery, rules, standing
 from device.fleet import membership as memberships
@@ -32,7 +32,9 @@ REMOVED = "this box has been removed from the fleet. Join it again, or run `door
 
 
 class FleetSync(Worker):
-    def __init__(self, folder: DataFolder, settings: Settings, vitals: Callable[[], Vitals], back_up: BackUp) -> None:
+    def __init__(
+        self, folder: DataFolder, settings: LiveSettings, vitals: Callable[[], Vitals], back_up: BackUp
+    ) -> None:
         super().__init__()
         self.membership: Membership | None = None
         self.problem: str | None = None
@@ -85,7 +87,7 @@ class FleetSync(Worker):
             self._seen = []
             standing.note_removal(db, self._folder, membership)
             raise UserError(REMOVED)
-        if not (wanted := accesses(db, self._folder, self._settings)):
+        if not (wanted := accesses(db, self._folder, self._settings.current)):
             raise UserError("no broker is set")
         with closing(Brokers(wanted, self.wake, "fleet")) as brokers:
             self._reach(db, brokers, membership)
@@ -114,7 +116,7 @@ class FleetSync(Worker):
             if time.monotonic() - reloaded >= RELOAD_SECONDS or (messages and node.membership.leads):
                 # Before any page, so that a removed box gets none from the moment of the command.
                 reloaded, saved = time.monotonic(), self._reload()
-                if not saved or accesses(db, self._folder, self._settings) != brokers.wanted:
+                if not saved or accesses(db, self._folder, self._settings.current) != brokers.wanted:
                     return
                 node.membership, self.replaced = saved, replaced(db)  # a command may have been refused
             for way, topic, message in messages:

@@ -13,7 +13,7 @@ from sqlite_utils import Database
 
 from device.alerts.events import hit_message
 from device.alerts.publisher import Publisher
-from device.base.settings import Settings
+from device.base.settings import LiveSettings
 from device.base.wall_clock import clock_synced, utc_offset
 from device.base.worker import Worker
 from device.recognition.outcomes import Hit, Outcome, Pass, Seen
@@ -51,7 +51,7 @@ class _Described:
 
 class Recorder(Worker):
     def __init__(
-        self, settings: Settings, publisher: Publisher, survey: Survey, camera_name: Callable[[str], str]
+        self, settings: LiveSettings, publisher: Publisher, survey: Survey, camera_name: Callable[[str], str]
     ) -> None:
         super().__init__()
         self.problem: str | None = None
@@ -134,7 +134,7 @@ class Recorder(Worker):
                 hits.mark_seen(db, outcome.hit_id, outcome.time + utc_offset())
                 return
             passes.count(db, outcome.camera, outcome.ended + utc_offset())
-            if outcome.person is None and not self._settings.keep_unmatched_minutes:
+            if outcome.person is None and not self._settings.current.keep_unmatched_minutes:
                 return
             # Neither an erased person nor an erased hit comes back because their track was still open.
             erased_person = outcome.match and not people.get(db, outcome.match.person)
@@ -187,7 +187,7 @@ class Recorder(Worker):
         record, name = found
         face, message, test = jpeg(hit.face), None, hit.record.walk_test
         if self._publisher.access and (record.alerts or test):
-            url = review_url(db, record.person_id) or self._settings.dashboard_url
+            url = review_url(db, record.person_id) or self._settings.current.dashboard_url
             message = replace(hit_message(record, name, url, clock_synced(), "test" if test else "hit"), face=face)
         return _Described(hit.record, record, face, jpeg(scene(hit), 80), message)
 

@@ -10,7 +10,7 @@ from sqlite_utils import Database
 from device.backup import own_backups
 from device.base.ballast import keep_ballast
 from device.base.folder import DataFolder
-from device.base.settings import Settings
+from device.base.settings import LiveSettings
 from device.service.soundness import Soundness
 from device.service.timekeeper import Timekeeper
 from device.store import ages, erasure, outbox, quota, retention
@@ -23,7 +23,7 @@ RETRY_SECONDS = 2
 
 
 class Sweeper:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: LiveSettings) -> None:
         self.timekeeper = Timekeeper()
         self.soundness = Soundness()
         self._settings = settings
@@ -51,17 +51,17 @@ class Sweeper:
             self._strangers_due = time.monotonic() + SWEEP_SECONDS
             with connect_to(path_of(db)) as whole:  # `db` may be reading around the damage
                 whole.execute("PRAGMA busy_timeout = 1000")
-                retention.sweep_unmatched(whole, self._settings, self.timekeeper.follow(whole))
+                retention.sweep_unmatched(whole, self._settings.current, self.timekeeper.follow(whole))
                 scrub(whole)
 
     def _sweep(self, db: Database, now: float) -> None:
         with lazily(db), writing(db):
             ages.adopt(db, now)
-        outbox.expire(db, now - self._settings.keep_hits_days * DAY)
-        retention.sweep(db, self._settings, now)
+        outbox.expire(db, now - self._settings.current.keep_hits_days * DAY)
+        retention.sweep(db, self._settings.current, now)
         keep_ballast(path_of(db).parent)
         free = shutil.disk_usage(path_of(db)).free
-        self._safe_size = quota.enforce(db, self._settings.quota_mb * 1e6, free, self._safe_size)
+        self._safe_size = quota.enforce(db, self._settings.current.quota_mb * 1e6, free, self._safe_size)
         erasure.reapply(db, DataFolder(path_of(db).parent))  # one whose commit the disk refused
         if not all([scrub(db), erasure.finish(db), own_backups.forget(db)]):
             self._due = time.monotonic() + RETRY_SECONDS
@@ -69,7 +69,7 @@ class Sweeper:
 
     def _expire_backups(self, db: Database) -> None:
         if time.monotonic() >= self._backups_due:
-            now, settings = min(self.timekeeper.now(), time.time()), self._settings
+            now, settings = min(self.timekeeper.now(), time.time()), self._settings.current
             with suppress(OSError):  # as while a backup is being made
                 own_backups.expire(db, now - settings.keep_hits_days * DAY, now - settings.keep_audit_days * DAY)
                 self._backups_due = time.monotonic() + DAY

@@ -13,7 +13,7 @@ import jsonschema
 import numpy as np
 
 from device.alerts.publisher import Publisher
-from device.base.settings import Settings
+from device.base.settings import LiveSettings, Settings
 from device.capture.frame import Frame
 from device.recognition.matching.matcher import Match
 from device.recognition.outcomes import Hit, Pass
@@ -69,10 +69,10 @@ def thread_of(folder, part):
 @contextmanager
 def alerting(folder, cameras=(), publishing=True, **given):
     """A recorder and a publisher. `raise_hit` returns the hit's id."""
-    settings = Settings(**given)
+    live = LiveSettings(Settings(**given))
     with open_database(folder) as db:
-        publisher = Publisher(db, folder, settings, lambda _: {"cameras": list(cameras)})
-    recorder = Recorder(settings, publisher, Survey({}), str)
+        publisher = Publisher(db, folder, live, lambda _: {"cameras": list(cameras)})
+    recorder = Recorder(live, publisher, Survey({}), str)
 
     def raise_hit(*args, **kwargs):
         recorder.report(hit := a_hit(*args, **kwargs))
@@ -82,7 +82,7 @@ def alerting(folder, cameras=(), publishing=True, **given):
         if publishing:
             stack.enter_context(thread_of(folder, publisher))
         stack.enter_context(thread_of(folder, recorder))
-        yield SimpleNamespace(publisher=publisher, recorder=recorder, raise_hit=raise_hit, settings=settings)
+        yield SimpleNamespace(publisher=publisher, recorder=recorder, raise_hit=raise_hit, live=live)
 
 
 def ids(events):

@@ -6,7 +6,7 @@ import pytest
 from device.alerts import delivery, unsaved
 from device.alerts.events import message, review_message
 from device.base import wall_clock
-from device.base.settings import Settings
+from device.base.settings import LiveSettings, Settings
 from device.service import recorder, sweeper
 from device.store import erasure, hit_search, lists, outbox, people
 from device.store.database import writing
@@ -151,14 +151,14 @@ def test_memory_is_bounded_too():
 def test_retention_counts_what_it_takes_but_a_step_of_the_clock_takes_nothing(db, folder, broker, ada, monkeypatch):
     with alerting(folder, publishing=False, mqtt=broker.url) as box:
         box.raise_hit(ada)
-    running, now = sweeper.Sweeper(Settings()), time.time
+    running, now = sweeper.Sweeper(LiveSettings(Settings())), time.time
     monkeypatch.setattr(wall_clock, "clock_synced", lambda: False)
     running.sweep(db)
     monkeypatch.setattr(time, "time", lambda: now() + 50 * 365 * 86_400)
-    sweeper.Sweeper(Settings()).sweep(db)
+    sweeper.Sweeper(LiveSettings(Settings())).sweep(db)
     assert (db.table("hits").count, outbox.size(db)) == (1, 1)
     monkeypatch.setattr(time, "time", lambda: now() + (50 * 365 + 31) * 86_400)
-    sweeper.Sweeper(Settings()).sweep(db)
+    sweeper.Sweeper(LiveSettings(Settings())).sweep(db)
     assert (db.table("hits").count, outbox.size(db), outbox.given_up(db)) == (0, 0, 1)
 
 

@@ -11,7 +11,7 @@ from paho.mqtt.client import topic_matches_sub
 
 from device.backup.making import back_up
 from device.base.folder import DataFolder
-from device.base.settings import Settings
+from device.base.settings import LiveSettings, Settings
 from device.fleet import crypto, ledger, membership, proofs
 from device.fleet.membership import Identity, Membership
 from device.fleet.messages import Vitals
@@ -210,7 +210,9 @@ class SimulatedFleet:
                         self.deliver(box, topic, payload)
 
     def _node(self, box):
-        return Node(box.db, box.folder, box.settings, box.membership, lambda: box.vitals, back_up, self.now)
+        return Node(
+            box.db, box.folder, LiveSettings(box.settings), box.membership, lambda: box.vitals, back_up, self.now
+        )
 
     def troubles(self, box):
         return {(one.kind, one.subject): one.text for one in box.node.troubles(self.now, "mqtt://broker:1883")}

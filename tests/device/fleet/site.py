@@ -8,7 +8,7 @@ from device.alerts.accounts import READER, Accounts
 from device.alerts.connection import briefly
 from device.backup.making import back_up
 from device.base.folder import DataFolder
-from device.base.settings import Settings
+from device.base.settings import LiveSettings, Settings
 from device.fleet.admin import Admin
 from device.fleet.messages import Vitals
 from device.fleet.sync import FleetSync
@@ -70,4 +70,4 @@ def in_step(leader, *followers):
 
 def syncing(box):
     """The daemon's fleet thread alone."""
-    return thread_of(box.folder, FleetSync(box.folder, box.settings, Vitals, back_up))
+    return thread_of(box.folder, FleetSync(box.folder, LiveSettings(box.settings), Vitals, back_up))

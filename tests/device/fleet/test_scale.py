@@ -24,10 +24,10 @@ from device.backup.making import back_up
 from device.fleet.messages import Vitals
 from device.fleet.sync import FleetSync
 from device.base.folder import DataFolder
-from device.base.settings import Settings
+from device.base.settings import LiveSettings, Settings
 from tests.support.database import connect
 folder = DataFolder(pathlib.Path(sys.argv[1]))
-FleetSync(folder, Settings(), Vitals, back_up).run(connect(folder))
+FleetSync(folder, LiveSettings(Settings()), Vitals, back_up).run(connect(folder))
 """
 
 

@@ -22,7 +22,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from device.base.folder import DataFolder
-from device.base.settings import Settings
+from device.base.settings import LiveSettings, Settings
 from device.capture.frame import Frame
 from device.recognition.pipeline import Pipeline
 from device.service import appliance as appliance_module
@@ -111,7 +111,7 @@ def test_the_daemon_starts_on_a_full_disk_sends_hits_and_says_why_it_keeps_none(
         pytest.skip("This user cannot make a small disk to fill")
     with open_database(folder) as db:
         enrol.add_person(db, models, load_matcher(db, folder, models.embedder, 1), "Ada", [orl_path(1)], "test")
-        Sweeper(Settings()).sweep(db)
+        Sweeper(LiveSettings(Settings())).sweep(db)
     clip = write_clip(tmp_path / "door.mp4", [approach(orl(1), start=3)], 6, size=(480, 300))
     script = """
         mkdir small; mount -t tmpfs -o size=4m tmpfs small; cp -a --sparse=never data small/

@@ -17,7 +17,7 @@ from device.backup import own_backups
 from device.backup.making import back_up
 from device.backup.restoring import restore
 from device.base.folder import DataFolder
-from device.base.settings import Settings
+from device.base.settings import LiveSettings, Settings
 from device.service import faults
 from device.service.appliance import Appliance
 from device.service.soundness import Soundness
@@ -121,7 +121,7 @@ def test_a_torn_page_releases_no_hold(small, folder):
     shutil.copytree(small[0].path, folder.path)
     tear(folder.database, "hits")
     with open_database(folder) as db:
-        sweeper = Sweeper(Settings())
+        sweeper = Sweeper(LiveSettings(Settings()))
         sweeper.soundness.prepare(db)
         sweeper.sweep(db)
         assert pass_ids(db) == {"held"}

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from device.base.settings import Settings
+from device.base.settings import LiveSettings, Settings
 from device.service.sweeper import Sweeper
 from device.store import COMMAND_LINE, exclusions, outbox, passes, people
 from device.store.outbox import Message
@@ -24,7 +24,7 @@ class Box:
         self.start()
 
     def start(self):
-        self.sweeper = Sweeper(Settings())
+        self.sweeper = Sweeper(LiveSettings(Settings()))
         self.sweeper.sweep(self.db)
 
     def run(self, seconds):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from device.base import private_files
-from device.base.settings import Settings
+from device.base.settings import LiveSettings, Settings
 from device.review import verdicts
 from device.service.sweeper import Sweeper
 from device.store import erasure, features, hits, people, photos
@@ -97,7 +97,7 @@ def test_a_disk_that_refuses_an_erasure_gives_503_and_a_sweep_finishes_it(site, 
         full.setattr(private_files, "sync", refuse)
         answer = api.delete(f"/api/v1/people/{person}")
     assert (answer.status_code, "no space left" in answer.json["error"]) == (503, True)
-    Sweeper(Settings()).sweep(site.db)
+    Sweeper(LiveSettings(Settings())).sweep(site.db)
     assert not people.get(site.db, person)
 
 

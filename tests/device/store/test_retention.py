@@ -8,7 +8,7 @@ import pytest
 from device.backup import own_backups
 from device.backup.making import back_up, write
 from device.base.folder import DataFolder
-from device.base.settings import Settings
+from device.base.settings import LiveSettings, Settings
 from device.service import sweeper
 from device.store import erasure, hits, outbox, people, photos, quota
 from device.store.database import connect_to, lazily, reading
@@ -26,7 +26,11 @@ def traces(folder):
 
 
 def test_no_scrap_of_an_expired_pass_is_left_among_those_that_stay(db, folder, ada, monkeypatch):
-    clock, draw, running = Clock(monkeypatch), random.Random(1), sweeper.Sweeper(Settings(keep_unmatched_minutes=5))
+    clock, draw, running = (
+        Clock(monkeypatch),
+        random.Random(1),
+        sweeper.Sweeper(LiveSettings(Settings(keep_unmatched_minutes=5))),
+    )
     with lazily(db):
         for number in range(600):
             hit = draw.random() < 0.1
@@ -41,7 +45,7 @@ def test_no_scrap_of_an_expired_pass_is_left_among_those_that_stay(db, folder, a
 
 
 def test_backups_follow_retention_and_single_erasures_and_never_hold_strangers(db, folder, ada, monkeypatch):
-    clock, running = Clock(monkeypatch), sweeper.Sweeper(Settings())
+    clock, running = Clock(monkeypatch), sweeper.Sweeper(LiveSettings(Settings()))
     add_pass(db, "stranger")
     add_pass(db, "erased", ada, hit=True, age=DAY)
     add_pass(db, "expiring", ada, hit=True, age=29 * DAY)
@@ -60,7 +64,7 @@ def test_backups_follow_retention_and_single_erasures_and_never_hold_strangers(d
 
 
 def test_a_hit_that_only_a_backup_holds_stays_until_its_time(db, folder, ada, monkeypatch):
-    clock, running = Clock(monkeypatch), sweeper.Sweeper(Settings())
+    clock, running = Clock(monkeypatch), sweeper.Sweeper(LiveSettings(Settings()))
     add_pass(db, "lost", ada, hit=True)
     back_up(db, folder)
     db.execute("DELETE FROM passes")
@@ -96,7 +100,7 @@ def test_an_erasure_that_was_held_up_is_finished_within_seconds(db, folder, ada,
     db.execute("PRAGMA busy_timeout = 10")
     monkeypatch.setattr(erasure, "WAIT_SECONDS", 0)
     monkeypatch.setattr(sweeper, "RETRY_SECONDS", 0)
-    running = sweeper.Sweeper(Settings())
+    running = sweeper.Sweeper(LiveSettings(Settings()))
     with connect(folder) as other, reading(other) if obstacle == "reader" else own_backups.locked(folder):
         other.execute("SELECT * FROM people").fetchall()
         assert not erasure.erase(db, folder, ada, "test")
