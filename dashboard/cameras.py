@@ -16,6 +16,7 @@ from device.recognition.outcomes import View
 from device.service.survey import WALK_TEST_SECONDS
 from device.store import audit, cameras, certificates, people
 from device.store.cameras import CameraRecord
+from device.store.database import has
 from models.errors import UserError
 
 blueprint = Blueprint("cameras", __name__, url_prefix="/cameras")
@@ -71,7 +72,7 @@ def add_stream() -> ResponseReturnValue:
 @blueprint.get("/<camera_id>")
 def show(camera_id: str) -> str:
     camera = found(_all().get(camera_id), "camera")
-    stored = cameras.get(database(), camera.id) is not None
+    stored = has(database(), "cameras", camera.id)
     return render_template("camera.html", camera=camera, stored=stored, survey=survey(camera.id))
 
 

@@ -37,7 +37,9 @@ class Remark(Output):
     photo: str
     text: str
     faces: int = 0
-    """How many faces there are to choose from, when that is why the photo was refused."""
+    """How many faces there are to choose from, when the photo has several and none was chosen."""
+    face: int | None = None
+    """Which of them was taken, from 0 at the left."""
     other_id: str | None = None
     """The other person that a warning is about."""
 

@@ -67,7 +67,9 @@ def everyone(db: Database) -> list[Offer]:
 
 
 def find(db: Database, name_or_id: str) -> str:
-    found = [one.id for one in everyone(db) if name_or_id == one.id or text.folded(name_or_id) == text.folded(one.name)]
+    if has(db, "offers", name_or_id):
+        return name_or_id
+    found = [one.id for one in everyone(db) if text.folded(name_or_id) == text.folded(one.name)]
     if len(found) != 1:
         how_many = f"{len(found)} people on offer have" if found else "Nobody on offer has"
         raise UserError(f"{how_many} the name or id {name_or_id!r}. `doorsight fleet offers` lists their ids.")

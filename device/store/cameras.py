@@ -52,8 +52,10 @@ def everyone(db: Database) -> list[CameraRecord]:
 
 
 def get(db: Database, name_or_id: str) -> CameraRecord | None:
-    wanted = name_or_id.strip().casefold()
-    return next((camera for camera in everyone(db) if wanted in (camera.id, camera.name.casefold())), None)
+    """An id comes first, so that no camera's name can capture what is meant for another."""
+    known = everyone(db)
+    keys = {camera.name.casefold(): camera for camera in known} | {camera.id: camera for camera in known}
+    return keys.get(name_or_id.strip().casefold())
 
 
 def find(db: Database, name_or_id: str) -> CameraRecord:

@@ -1,5 +1,6 @@
 """Connecting to a database, writing to it, and making sure that deleted rows leave no bytes."""
 
+import re
 import sqlite3
 import uuid
 from collections.abc import Callable, Iterator
@@ -188,6 +189,11 @@ def is_full(error: sqlite3.Error) -> bool:
 
 def new_id() -> str:
     return uuid.uuid4().hex
+
+
+def is_id(text: str) -> bool:
+    """Whether it has the form of one, and so is nobody's name."""
+    return bool(re.fullmatch("[0-9a-f]{32}", text))
 
 
 def has(db: Database, table: str, id: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlite_utils import Database
 
 from device.store import audit, revisions, text
-from device.store.database import has, new_id
+from device.store.database import has, is_id, new_id
 from device.store.following import editing
 from models.errors import UserError
 
@@ -31,13 +31,36 @@ def everyone(db: Database) -> list[PeopleList]:
 
 
 def lookup(db: Database, name_or_id: str) -> str | None:
-    return _named(db, name_or_id) or (name_or_id if has(db, "lists", name_or_id) else None)
+    """An id comes first, so that no list's name can capture what a page or a program sends."""
+    return name_or_id if has(db, "lists", name_or_id) else named(db, name_or_id)
+
+
+def named(db: Database, name: str) -> str | None:
+    """The id of the list that has this name, in any case."""
+    wanted = text.line(name, "list's name", MAX_NAME).casefold()
+    return next(
+        (id for id, known in db.execute("SELECT id, name FROM lists").fetchall() if known.casefold() == wanted), None
+    )
+
+
+def unambiguous(db: Database, typed: str) -> str:
+    """For what a user types, who may well mean a name. Refuses one list's name that is another's id."""
+    typed = typed.strip()
+    if has(db, "lists", typed) and (other := named(db, typed)) and other != typed:
+        names = {one.id: one.name for one in everyone(db)}
+        spelling = names[other].upper() if names[other] == typed else names[other]
+        raise UserError(
+            f"{typed!r} is the name of one list and the id of another. Give {spelling!r} or {names[typed]!r}."
+        )
+    return typed
 
 
 def id_of(db: Database, name_or_id: str) -> str:
     if found := lookup(db, name_or_id):
         return found
     names = ", ".join(one.name for one in everyone(db))
+    if is_id(name_or_id):
+        raise UserError(f"That list has been removed. Choose one of: {names}.")
     raise UserError(
         f"There is no list named {name_or_id!r}. Choose one of: {names}; or add it first, saying whether it alerts."
     )
@@ -70,15 +93,8 @@ def remove(db: Database, name_or_id: str, actor: str) -> None:
         _changed(db, actor, "remove list", list_id)
 
 
-def _named(db: Database, name: str) -> str | None:
-    wanted = text.line(name, "list's name", MAX_NAME).casefold()
-    return next(
-        (id for id, known in db.execute("SELECT id, name FROM lists").fetchall() if known.casefold() == wanted), None
-    )
-
-
 def _unused(db: Database, name: str, own_id: str | None = None) -> str:
-    if _named(db, name) not in (None, own_id):
+    if named(db, name) not in (None, own_id):
         raise UserError(f"There is already a list named {name!r}. Choose another name.")
     return text.line(name, "list's name", MAX_NAME)
 

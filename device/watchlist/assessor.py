@@ -8,7 +8,7 @@ from sqlite_utils import Database
 from device.store import photos
 from device.store.pictures import StoredCrop
 from device.watchlist.candidates import Candidate, PhotoSource
-from device.watchlist.choice import SeveralFaces, check_fit, chosen_face
+from device.watchlist.choice import ChosenFace, SeveralFaces, check_fit, choose
 from device.watchlist.enrolled import Enrolled, Known
 from device.watchlist.enrolment_report import Caveat, EnrolmentReport, Refusal
 from device.watchlist.likeness import Likeness
@@ -26,6 +26,8 @@ class NewPhoto:
     digest: str
     crop: StoredCrop
     feature: Array
+    guess: ChosenFace | None = None
+    """If it was taken from among several faces, with nobody asked."""
 
 
 @dataclass
@@ -53,12 +55,18 @@ class Assessor:
         exported = candidate.exported
         stated = self.enrolled.get(person_id or (exported.id if exported else ""))
         assessment = Assessment(stated or self.enrolled.with_external_id(candidate.details.external_id))
+        undecided = False
         for offer in candidate.offers:
             try:
                 self._read(candidate, offer, assessment)
+            except SeveralFaces as error:
+                likely = self._likeliest(error, assessment.person) if offer.ask else error.likely
+                self.report.refusals.append(Refusal(offer.label, str(error), error.choices, likely))
+                undecided |= offer.ask
             except Unusable as error:
-                choices = error.choices if isinstance(error, SeveralFaces) else ()
-                self.report.refusals.append(Refusal(offer.label, str(error), choices))
+                self.report.refusals.append(Refusal(offer.label, str(error)))
+        if undecided:
+            return Assessment()  # all the photos come again with the answer
         if assessment.new:
             face = self.likeness.commonest([photo.feature for photo in assessment.new])
             assessment.person = assessment.person or self._namesake(candidate, face)
@@ -74,16 +82,31 @@ class Assessor:
     def _read(self, candidate: Candidate, offer: PhotoSource, assessment: Assessment) -> None:
         loaded = offer.load()
         digest = offer.digest or _digest(candidate.name, offer.face, loaded)
+        # A user is asked also about a file that is known, since the wrong face may have been taken from it.
+        chosen = self._chosen(offer, loaded) if offer.ask else None
         for owner in self.enrolled.owners(digest):
             if owner == assessment.person or (not assessment.person and self._could_be(candidate, owner)):
                 assessment.person, assessment.known = owner, assessment.known + 1
                 return
         if len(assessment.new) + assessment.known >= MAX_PHOTOS:
             raise Unusable(_TOO_MANY)
-        crop = chosen_face(self.detector, decode_photo(loaded), offer.face) if isinstance(loaded, bytes) else loaded
+        chosen = chosen or self._chosen(offer, loaded)
         if not candidate.exported:
-            check_fit(crop)
-        assessment.new.append(NewPhoto(offer.label, digest, crop, self.likeness.feature([crop])))
+            check_fit(chosen.crop)
+        guess = chosen if chosen.among > 1 and offer.face is None else None
+        assessment.new.append(NewPhoto(offer.label, digest, chosen.crop, self.likeness.feature([chosen.crop]), guess))
+
+    def _chosen(self, offer: PhotoSource, loaded: bytes | StoredCrop) -> ChosenFace:
+        if isinstance(loaded, bytes):
+            return choose(self.detector, decode_photo(loaded), offer.face, offer.ask)
+        return ChosenFace(loaded, 0, 1)
+
+    def _likeliest(self, several: SeveralFaces, person: Known | None) -> int:
+        """The face that fits the person's photos, or else the most prominent."""
+        if not person or (theirs := self.enrolled.feature(person.id)) is None:
+            return several.likely
+        scores = [self.likeness.score(self.likeness.feature([crop]), theirs) for crop in several.choices]
+        return scores.index(max(scores)) if max(scores) >= self.likeness.fits else several.likely
 
     def _could_be(self, candidate: Candidate, person: Known) -> bool:
         keys = {candidate.details.external_id, person.external_id} - {None}

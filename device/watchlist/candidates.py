@@ -18,6 +18,8 @@ class PhotoSource:
     """Which of several faces to take, from 0 at the left."""
     digest: str | None = None
     """Known for a photo from an export."""
+    ask: bool = False
+    """Someone is at hand to choose among several faces, so none is taken for them."""
 
 
 @dataclass(frozen=True)
@@ -38,3 +40,5 @@ class Candidate:
     """Said to be all of one person."""
     details: Details = NO_DETAILS
     exported: Exported | None = None
+    updates: bool = True
+    """Whether its details replace those of someone who is already enrolled."""

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from device.recognition.faces.crop import Crop
-from device.recognition.faces.in_photos import cut_out, detect_faces, unfit
+from device.recognition.faces.in_photos import MIN_WIDTH, SEARCH_SIDES, cut_out, detect_faces, unfit
 from device.recognition.faces.on_pages import descreened, pieces
+from device.recognition.faces.rects import centre
 from device.recognition.faces.zoom import zoom
 from device.store.pictures import StoredCrop, as_stored
 from device.watchlist.photo_files import Unusable
@@ -16,7 +17,7 @@ from models.detector import Detection, Detector
 
 DOMINANCE = 2
 """How many times as prominent as the others together a face must be, to be taken without asking."""
-MAX_CHOICES = 12
+MAX_CHOICES = 100
 SURELY_UPRIGHT = 0.905
 LIKELY_UPRIGHT = 0.88
 """The detector's confidence. It also finds a face that lies on its side, less surely, and with nonsense landmarks."""
@@ -34,25 +35,39 @@ class _Sighting(NamedTuple):
     piece: int = 0
 
 
+class ChosenFace(NamedTuple):
+    crop: StoredCrop
+    number: int
+    """From 0 at the left."""
+    among: int
+
+
 class SeveralFaces(Unusable):
-    def __init__(self, count: int, choices: tuple[Crop, ...]) -> None:
-        super().__init__(f"it shows {count} faces and none stands out; choose one, or crop the photo")
-        self.choices = choices
+    def __init__(self, choices: tuple[Crop, ...], likely: int) -> None:
+        super().__init__(f"it shows {len(choices)} faces and none stands out; choose one, or crop the photo")
+        self.choices, self.likely = choices, likely
 
 
-def chosen_face(detector: Detector, photo: Image, number: int | None = None) -> StoredCrop:
-    """`number` counts the faces from 0 at the left. Without it, only one that clearly dominates will do."""
+def choose(detector: Detector, photo: Image, number: int | None = None, ask: bool = False) -> ChosenFace:
+    """`number` counts the faces from 0 at the left.
+
+    Without it, only one that clearly dominates will do, and with `ask` only one that is alone.
+    """
     seen = _sightings(detector, photo)
     if not seen:
         raise Unusable("no face was found; use a sharp photo in which the face is large")
+    faces = sorted(seen[:MAX_CHOICES], key=lambda one: (one.piece, float(one.face.rect[0])))
     if number is None:
-        if not (best := _dominant(seen)):
-            raise SeveralFaces(len(seen), tuple(cut_out(detector, one.picture, one.face) for one in _choices(seen)))
-    elif 0 <= number < len(choices := _choices(seen)):
-        best = choices[number]
-    else:
-        raise Unusable(f"there is no such face, as the photo shows {len(_choices(seen))}; choose another")
-    return as_stored(cut_out(detector, best.picture, best.face))
+        number = int(np.argmax([one.prominence for one in faces]))
+        if not _dominant(seen) or (ask and len(faces) > 1):
+            raise SeveralFaces(tuple(cut_out(detector, one.picture, one.face) for one in faces), number)
+    elif not 0 <= number < len(faces):
+        raise Unusable(f"there is no such face, as the photo shows {len(faces)}; choose another")
+    return ChosenFace(as_stored(cut_out(detector, faces[number].picture, faces[number].face)), number, len(faces))
+
+
+def chosen_face(detector: Detector, photo: Image, number: int | None = None) -> StoredCrop:
+    return choose(detector, photo, number).crop
 
 
 def check_fit(crop: Crop) -> None:
@@ -67,11 +82,25 @@ def _sightings(detector: Detector, photo: Image) -> list[_Sighting]:
     lost = _surest(faces) < LIKELY_UPRIGHT and not _closer(detector, upright, faces)
     large = any(face.rect[3] > SMALL * min(photo.shape[:2]) for face in faces)
     if not lost and (large or (_surest(faces) >= SURELY_UPRIGHT and _dominant(whole))):
-        return whole
+        return whole + _overlooked(detector, upright, faces)
     apart = _on_prints(detector, pieces(photo)) or _on_prints(detector, [photo] if lost else [])
     # A rival that the prints missed still counts, though by its size alone: a page has no centre of attention.
     missed = len(whole) > len(apart) and not _dominant([one._replace(prominence=_area(one.face)) for one in whole])
-    return whole if missed or not apart else apart
+    return whole + _overlooked(detector, upright, faces) if missed or not apart else apart
+
+
+def _overlooked(detector: Detector, photo: Image, found: list[Detection]) -> list[_Sighting]:
+    """The search stops at the first size that shows a large face. Those of the next are choices of no weight."""
+    if not found or max(photo.shape) <= SEARCH_SIDES[0]:
+        return []
+    finer = [face for face in detect_faces(detector, photo, sides=SEARCH_SIDES[1:2]) if face.rect[3] >= MIN_WIDTH]
+    return [_Sighting(photo, face, 0) for face in finer if not any(_holds(other, face) for other in found)]
+
+
+def _holds(outer: Detection, inner: Detection) -> bool:
+    """Whether the middle of one lies in the other."""
+    offset = centre(inner.rect) - outer.rect[:2]
+    return bool(((offset > 0) & (offset < outer.rect[2:])).all())
 
 
 def _on_prints(detector: Detector, prints: list[Image]) -> list[_Sighting]:
@@ -100,10 +129,6 @@ def _area(face: Detection) -> float:
 def _dominant(seen: list[_Sighting]) -> _Sighting | None:
     best, *others = sorted(seen, key=lambda one: -one.prominence)
     return best if best.prominence >= DOMINANCE * math.hypot(*(one.prominence for one in others)) else None
-
-
-def _choices(seen: list[_Sighting]) -> list[_Sighting]:
-    return sorted(seen[:MAX_CHOICES], key=lambda one: (one.piece, float(one.face.rect[0])))
 
 
 def _upright(detector: Detector, photo: Image) -> tuple[Image, list[Detection]]:

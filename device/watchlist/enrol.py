@@ -26,6 +26,8 @@ class Upload:
     data: bytes | Path = field(repr=False)
     face: int | None = None
     """Which of a refusal's choices to take, from 0."""
+    ask: bool = False
+    """With several faces and no `face`, enrol nothing, and give the choices."""
 
 
 Picture = Upload | Path | Crop
@@ -41,13 +43,13 @@ def add_person(
     actor: str,
     details: Details = NO_DETAILS,
 ) -> EnrolmentReport:
-    """Nobody is added unless a picture is fit. Someone of the same name and the same face gets the photos instead."""
+    """Nobody is added unless a picture is fit. Someone of the same name and face gets the photos, and no details."""
     enroller = Enroller(db, models, matcher, actor)
     name, details = people.tidied(name, details)
     holder = people.with_external_id(db, details.external_id) if details.external_id else None
     if holder and holder.name != name:
         people.check_free(db, details.external_id)
-    enroller.enrol(Candidate(name, name, _offers(pictures), details))
+    enroller.enrol(Candidate(name, name, _offers(pictures), details, updates=False))
     return enroller.report
 
 
@@ -72,4 +74,5 @@ def _offer(picture: Picture) -> PhotoSource:
         return PhotoSource("The sighting", partial(as_stored, picture))
     upload = Upload(str(picture), picture) if isinstance(picture, Path) else picture
     data = upload.data
-    return PhotoSource(upload.name, lambda: read_file(data) if isinstance(data, Path) else data, upload.face)
+    load = partial(read_file, data) if isinstance(data, Path) else lambda: data
+    return PhotoSource(upload.name, load, upload.face, ask=upload.ask)

@@ -10,7 +10,7 @@ from sqlite_utils import Database
 from device.recognition.faces.in_photos import weakness
 from device.recognition.matching.matcher import Matcher
 from device.store import exclusions, features, lists, people, photos
-from device.store.database import new_id
+from device.store.database import is_id, new_id
 from device.store.following import check_editable, editing
 from device.store.pictures import StoredCrop
 from device.watchlist.assessor import Assessment, Assessor, NewPhoto
@@ -18,6 +18,7 @@ from device.watchlist.candidates import Candidate, PhotoSource
 from device.watchlist.enrolled import Enrolled, Known
 from device.watchlist.enrolment_report import Caveat, EnrolmentReport, Refusal
 from device.watchlist.export_index import ExportedList
+from device.watchlist.kept import left_alone
 from device.watchlist.likeness import Likeness
 from device.watchlist.live_gallery import site_today
 from device.watchlist.photo_files import Unusable
@@ -53,7 +54,7 @@ class Enroller:
         feature = found.new[0].feature if found.new else None
         if len(found.new) > 1:
             feature = self._likeness.feature([photo.crop for photo in found.new])
-        changes = self._changes(candidate, person)
+        changes = self._changes(candidate, person) if new or candidate.updates else self._keep(candidate, person)
         if self._dry_run:
             if feature is not None:
                 self._enrolled.plan(person, feature, [photo.digest for photo in found.new])
@@ -71,7 +72,7 @@ class Enroller:
         """An export adds lists. It changes none, except the first while nobody is on the watchlist."""
         db, name = self._db, exported.name
         stored = {one.id: one for one in lists.everyone(db)}
-        same = stored.get(lists.lookup(db, name) or "")
+        same = stored.get(lists.named(db, name) or "")
         self._new_lists.add(name.casefold())
         if exported.id == lists.FIRST and (not same or same.id == lists.FIRST) and not db.table("people").count:
             if not self._dry_run and (not same or (same.name, same.alerts) != (name, exported.alerts)):
@@ -104,9 +105,16 @@ class Enroller:
             self._caveat(candidate, f"{stored.name} moves from the list {stored.list} to {to}")
         return changes
 
+    def _keep(self, candidate: Candidate, person: Known) -> dict[str, Any]:
+        """No changes, and a word on whatever the candidate says otherwise."""
+        self.report.people.append(person.id)
+        self.report.warnings += left_alone(self._db, candidate, people.require(self._db, person.id))
+        return {}
+
     def _new_list(self, candidate: Candidate) -> str:
         """It alerts, so that a misspelt list cannot silence anyone. Returns its id, or in a dry run its name."""
-        name = candidate.details.list
+        if is_id(name := candidate.details.list):
+            return lists.id_of(self._db, name)  # it has just been removed, and its id is no name for a new one
         if name.casefold() not in self._new_lists:
             self._new_lists.add(name.casefold())
             self._caveat(candidate, f"the list {name} is new, and alerts; change that if it should only log")
@@ -154,10 +162,17 @@ class Enroller:
                 text = f"the face resembles {other.name}, who is also enrolled; their hits may be mixed up"
                 self.report.warnings.append(Caveat(photo.label, "resembles", text, other.id))
         for photo in found.new:
+            self._warn_if_guessed(photo)
             self._warn_if_hard(photo)
-        if (expires := candidate.details.expires) and expires < site_today():
+        expires = candidate.details.expires if candidate.updates or not found.person else None
+        if expires and expires < site_today():
             text = f"the entry expired on {expires}, so {candidate.name} will not match"
             self.report.warnings.append(Caveat(candidate.label, "expired", text))
+
+    def _warn_if_guessed(self, photo: NewPhoto) -> None:
+        if guess := photo.guess:
+            text = f"it shows {guess.among} faces, and face {guess.number + 1} from the left was taken"
+            self.report.warnings.append(Caveat(photo.label, "several", text, faces=guess.among, face=guess.number))
 
     def _warn_if_hard(self, photo: NewPhoto) -> None:
         if cause := weakness(photo.crop):

@@ -14,7 +14,9 @@ class Refusal:
     """The file's name, or the row that named it."""
     cause: str
     choices: tuple[Crop, ...] = ()
-    """With several faces and none that dominates: each of them, from left to right."""
+    """With several faces, of which one has to be chosen: each of them, from left to right."""
+    likely: int = 0
+    """Of those."""
 
     @classmethod
     def of(cls, photo: str, error: UserError) -> "Refusal":
@@ -31,10 +33,13 @@ class Caveat:
     """A warning about a photo that was enrolled all the same."""
 
     photo: str
-    kind: Literal["resembles", "unlike", "namesake", "expired", "details", "poor", "crowded"]
+    kind: Literal["resembles", "unlike", "namesake", "expired", "details", "poor", "crowded", "several", "kept"]
     text: str
     other_id: str | None = None
     """The other person that it is about."""
+    faces: int = 0
+    face: int | None = None
+    """Of a photo with several: how many, and which was taken, from 0 at the left."""
 
     def __str__(self) -> str:
         return f"{self.photo}: {self.text}"

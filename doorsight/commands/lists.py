@@ -40,7 +40,7 @@ def edit(context: Context, which: str, name: str | None, alerts: bool | None) ->
     """Rename a list, or change whether it alerts."""
     if name is None and alerts is None:
         raise click.UsageError("Say what to change: --name, --alerts or --log-only.")
-    store.lists.edit(context.db, which, COMMAND_LINE, name=name, alerts=alerts)
+    store.lists.edit(context.db, store.lists.unambiguous(context.db, which), COMMAND_LINE, name=name, alerts=alerts)
     click.echo("Saved the list.")
 
 
@@ -49,5 +49,5 @@ def edit(context: Context, which: str, name: str | None, alerts: bool | None) ->
 @with_context_to_edit
 def remove(context: Context, which: str) -> None:
     """Remove an empty list."""
-    store.lists.remove(context.db, which, COMMAND_LINE)
+    store.lists.remove(context.db, store.lists.unambiguous(context.db, which), COMMAND_LINE)
     click.echo("Removed the list.")

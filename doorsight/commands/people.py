@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,10 +37,14 @@ def detail_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-def _given(options: dict[str, Any]) -> dict[str, Any]:
+def _given(context: Context, options: dict[str, Any]) -> dict[str, Any]:
     from device.watchlist.dates import parse_date
 
-    return {key: parse_date(text) if key == "expires" else text for key, text in options.items() if text is not None}
+    read: dict[str, Callable[[str], Any]] = {
+        "expires": parse_date,
+        "list": partial(store.lists.unambiguous, context.db),
+    }
+    return {key: read.get(key, str)(text) for key, text in options.items() if text is not None}
 
 
 @click.group()
@@ -57,11 +62,12 @@ def people() -> None:
 def add(context: Context, name: str, photos: tuple[Path, ...], face: int | None, as_json: bool, **details: Any) -> None:
     """Enrol someone from their photos.
 
-    If someone of this name has the same face, they get the photos. With another face, this is a second person.
+    If someone of this name has the same face, they get the photos, and keep their details. With another face, this
+    is a second person.
     """
     from device.watchlist.enrol import add_person
 
-    given, pictures = store.people.Details(**_given(details)), _pictures(photos, face)
+    given, pictures = store.people.Details(**_given(context, details)), _pictures(photos, face)
     report = add_person(context.db, context.models, _matcher(context), name, pictures, COMMAND_LINE, given)
     _show(report, as_json)
 
@@ -116,7 +122,8 @@ def import_(context: Context, path: Path, list_name: str, dry_run: bool, as_json
 @with_context
 def list_(context: Context, words: tuple[str, ...], list_name: str | None, as_json: bool) -> None:
     """Show who is enrolled, or only those with all these WORDS in their name or external id."""
-    found = store.people.everyone(context.db, " ".join(words), list_name and store.lists.id_of(context.db, list_name))
+    list_id = list_name and store.lists.id_of(context.db, store.lists.unambiguous(context.db, list_name))
+    found = store.people.everyone(context.db, " ".join(words), list_id)
     empty = "Nobody matches." if words or list_name else "Nobody is enrolled. Try `doorsight people add`."
     listing(map(_row, found), ("id", "name", "list", "photos", "external_id", "expires"), as_json, empty)
 
@@ -148,7 +155,7 @@ def show(context: Context, who: str, as_json: bool) -> None:
 @with_context_to_edit
 def edit(context: Context, who: str, **options: Any) -> None:
     """Rename someone, or change their details. An empty value clears one."""
-    if not (changes := _given(options)):
+    if not (changes := _given(context, options)):
         raise click.UsageError("Say what to change, such as --name or --list.")
     saved = store.people.edit(context.db, store.people.find(context.db, who).id, COMMAND_LINE, **changes)
     click.echo(f"Saved {printable(saved.name)}.")
@@ -219,7 +226,8 @@ def _show(report: EnrolmentReport, as_json: bool, dry_run: bool = False) -> None
         click.echo(json.dumps(report.as_json() | {"dry_run": dry_run}))
     else:
         for warning in report.warnings:
-            click.echo(printable(f"Warning: {warning}."), err=True)
+            hint = " If it is the wrong one, remove it, and choose with --face N." if warning.faces else ""
+            click.echo(printable(f"Warning: {warning}.{hint}"), err=True)
         for refusal in report.refusals:
             hint = " With `people add`, --face N takes the Nth from the left." if refusal.choices else ""
             click.echo(printable(f"Refused {refusal}.{hint}"), err=True)

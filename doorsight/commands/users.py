@@ -82,7 +82,7 @@ def setup_code(context: Context) -> None:
 
 
 def _named(context: Context, name: str) -> store.users.User:
-    if user := store.users.named(context.db, name) or store.users.get(context.db, name):
+    if user := store.users.get(context.db, name) or store.users.named(context.db, name):
         return user
     raise UserError(f"There is no user called {name!r}. See `doorsight users list`.")
 

@@ -97,7 +97,7 @@ def test_choosing_a_face_enrols_no_photo_that_was_refused(site, admin):
     assert people.find(site.db, "New").photos == 3
 
 
-def test_enrolling_someone_again_keeps_their_details_and_names_their_new_list(site, admin):
+def test_enrolling_someone_again_keeps_their_details_and_says_what_was_not_saved(site, admin):
     staff = lists.add(site.db, "staff", False, "test")
     people.edit(site.db, site.hit.person_id, "test", reason="Trespass", expires=date(2040, 1, 1))
 
@@ -106,7 +106,7 @@ def test_enrolling_someone_again_keeps_their_details_and_names_their_new_list(si
         return admin.do("/people", name=NAME, list=staff, reason="", expires="", photos=photos, **more).json
 
     first = send()["result"]
-    assert "from the list watchlist to staff" in first
+    assert "the list “staff”" in first
     send(**dict(re.findall(r'type="hidden" name="([^"]+)" value="([^"]*)"', first)), **{"face-1": 1})
     person = people.find(site.db, NAME)
     assert (person.photos, person.reason, person.expires) == (2, "Trespass", date(2040, 1, 1))

@@ -26,10 +26,12 @@ MAX_YAW = 60
 GOOD_WORTH = 0.8
 
 
-def detect_faces(detector: Detector, photo: Image, min_confidence: float = MIN_CONFIDENCE) -> list[Detection]:
+def detect_faces(
+    detector: Detector, photo: Image, min_confidence: float = MIN_CONFIDENCE, sides: tuple[int, ...] = SEARCH_SIDES
+) -> list[Detection]:
     """The largest first."""
     faces: list[Detection] = []
-    for side in SEARCH_SIDES:
+    for side in sides:
         scale = min(1.0, side / max(photo.shape))
         small = cv2.copyMakeBorder(shrunk(photo, scale), BORDER, BORDER, BORDER, BORDER, cv2.BORDER_CONSTANT)
         found = detector.detect(small[None], min_confidence)[0]

@@ -66,7 +66,7 @@ def test_a_page_without_a_face_is_refused(models):
         chosen_face(models.detector, page(card(np.full((9, 9, 3), 90, np.uint8))))
 
 
-def test_an_ordinary_photo_is_searched_once(models, monkeypatch):
+def test_an_ordinary_photo_is_searched_again_only_for_smaller_faces(models, monkeypatch):
     photo, detector, searched = np.ascontiguousarray(np.asarray(astronaut())[..., ::-1]), models.detector, []
     detect = detector.detect
     monkeypatch.setattr(
@@ -75,4 +75,4 @@ def test_an_ordinary_photo_is_searched_once(models, monkeypatch):
     plain = as_stored(cut_out(detector, photo, detect_faces(detector, photo)[0]))
     once = list(searched)
     assert chosen_face(detector, photo).picture == plain.picture
-    assert searched == once * 2
+    assert len(searched) == 2 * len(once) + 1
