@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from flask import Blueprint, current_app, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
 
-from dashboard.current import appliance, audit_if_possible, database, found
+from dashboard.current import appliance, audit_if_possible, database
 from dashboard.permissions import reviewer, user
 from dashboard.wording import badge
-from device.review import verdicts
 from device.service.faults import Fault
-from device.store import hit_search
+from device.store import hit_search, ringing
 from device.store.database import is_damage
-from device.store.hit_search import StoredHit
+from device.store.ringing import RingingPerson
 
 blueprint = Blueprint("alarms", __name__, url_prefix="/alarms")
 blueprint.record(lambda state: state.app.extensions.update(fault_board=FaultBoard()))
@@ -26,9 +25,13 @@ class Notice:
     over: bool
     acknowledged: bool
 
+    @property
+    def ringing(self) -> bool:
+        return not self.over and not self.acknowledged
+
 
 class FaultBoard:
-    """A fault that a screen has shown rings until it is acknowledged, even if it has cleared meanwhile.
+    """A fault that a screen has shown stays until it is acknowledged, even if it has cleared meanwhile.
 
     It rings again when it gets worse.
     """
@@ -41,40 +44,39 @@ class FaultBoard:
     def notices(self, active: list[Fault]) -> list[Notice]:
         going_on = {fault.telling for fault in active}
         with self._lock:
-            ringing = {key: fault for key, fault in self._latest.items() if fault.telling not in self._acknowledged}
-            self._latest = ringing | {(fault.kind, fault.subject): fault for fault in active}
+            unread = {key: fault for key, fault in self._latest.items() if fault.telling not in self._acknowledged}
+            self._latest = unread | {(fault.kind, fault.subject): fault for fault in active}
             self._acknowledged &= going_on
             shown = self._latest.values()
             return [Notice(one, one.telling not in going_on, one.telling in self._acknowledged) for one in shown]
 
-    def acknowledge(self, telling: str) -> bool:
+    def acknowledge(self, telling: str) -> Fault | None:
         with self._lock:
             self._acknowledged.add(telling)
-            return any(fault.telling == telling for fault in self._latest.values())
+            return next((fault for fault in self._latest.values() if fault.telling == telling), None)
 
 
 @dataclass(frozen=True)
 class Alarms:
-    hit: StoredHit | None
-    ringing_hits: int
+    people: list[RingingPerson]
     faults: list[Notice]
     unreviewed: int
 
     @property
     def ringing(self) -> bool:
-        return bool(self.hit) or any(not notice.acknowledged for notice in self.faults)
+        return bool(self.people) or any(notice.ringing for notice in self.faults)
 
 
 def current_alarms() -> Alarms:
     db = database()
     faults = current_app.extensions["fault_board"].notices(appliance().faults.active)
     try:
-        return Alarms(hit_search.ringing(db), hit_search.count_ringing(db), faults, hit_search.count_unreviewed(db))
+        return Alarms(ringing.people(db), faults, hit_search.count_unreviewed(db))
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
             raise
         appliance().soundness.note(error)
-        return Alarms(None, 0, faults, 0)  # the fault that tells of it must still ring
+        return Alarms([], faults, 0)  # the fault that tells of it must still ring
 
 
 @blueprint.get("")
@@ -85,17 +87,16 @@ def state() -> ResponseReturnValue:
     return jsonify(banner=banner, ringing=now.ringing, unreviewed=badge(now.unreviewed))
 
 
-@blueprint.post("/hits/<hit_id>")
+@blueprint.post("/hits")
 @reviewer
-def acknowledge_hit(hit_id: str) -> ResponseReturnValue:
-    hit = found(hit_search.get(database(), hit_id), "hit")
-    verdicts.acknowledge(database(), hit, user().id, and_earlier="earlier" in request.form)
+def acknowledge_hits() -> ResponseReturnValue:
+    ringing.acknowledge(database(), request.form["ids"].split(), user().id)
     return jsonify()
 
 
 @blueprint.post("/faults/<fault_id>")
 @reviewer
 def acknowledge_fault(fault_id: str) -> ResponseReturnValue:
-    if current_app.extensions["fault_board"].acknowledge(fault_id):
-        audit_if_possible(user().id, "acknowledge fault", fault_id)
+    if fault := current_app.extensions["fault_board"].acknowledge(fault_id):
+        audit_if_possible(user().id, "acknowledge fault", fault.subject)
     return jsonify()

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from flask import Blueprint, Response, render_template, request
+from flask import Blueprint, Response, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
 
 from dashboard.answers import done, download, jpeg_response
 from dashboard.current import appliance, database, found
 from dashboard.inputs import HitQuery, query
 from dashboard.permissions import reviewer, user
+from dashboard.wording import day, local
 from device.review import verdicts
 from device.review.hit_export import csv_pieces, write_hit
 from device.store import exclusions, hit_search, lists, passes, people, photos, reviews
@@ -46,15 +47,19 @@ def show(hit_id: str) -> str:
         reviews=given,
         confirmers=reviews.confirmers(given),
         has_pass=record and record.has_faces,
+        exclusion=next(iter(verdicts.exclusions_from(db, hit)), None),
         exclude_days=exclusions.DAYS,
         next_id=hit_search.next_to_review(db, hit, user().id),
     )
 
 
-@blueprint.get("/<hit_id>/<any(face, scene):kind>.jpg")
+@blueprint.get("/<hit_id>/<any(face, best, scene):kind>.jpg")
 @reviewer
 def picture(hit_id: str, kind: str) -> Response:
-    return jpeg_response(hit_search.picture(database(), hit_id, kind))
+    """`face` raised the hit, often from afar. `best` is the clearest of its whole pass."""
+    if kind == "best" and (faces := passes.faces(database(), stored_hit(hit_id).id, limit=1)):
+        return jpeg_response(faces[0].picture)
+    return jpeg_response(hit_search.picture(database(), hit_id, "scene" if kind == "scene" else "face"))
 
 
 @blueprint.post("/<hit_id>/review")
@@ -62,8 +67,12 @@ def picture(hit_id: str, kind: str) -> Response:
 def give_verdict(hit_id: str) -> ResponseReturnValue:
     """It stays on this hit: a key pressed twice must not pass a verdict on one that nobody has seen."""
     verdict, note = request.form["verdict"], request.form.get("note", "")
-    days = request.form.get("exclude_days", type=float)
-    hit = add_review(hit_id, verdict, note, days)
+    days, seen = request.form.get("exclude_days", type=float), request.args.get("seen", type=int)
+    try:
+        hit = add_review(hit_id, verdict, note, days, seen)
+    except verdicts.Overruling as conflict:
+        shown = {"unseen": conflict.unseen, "seen": (seen or 0) + len(conflict.unseen)}
+        return jsonify(result=render_template("_overruling.html", hit_id=hit_id, verdict=verdict, **shown))
     message = f"Hit {verdict}." if hit.verdict == verdict else "Your confirmation is recorded."
     return done(message, ".show", hit_id=hit_id)
 
@@ -78,8 +87,13 @@ def hold(hit_id: str) -> ResponseReturnValue:
 
 @blueprint.post("/<hit_id>/erase")
 def erase(hit_id: str) -> ResponseReturnValue:
-    verdicts.erase(database(), hit_id, user().id)
-    return done("Hit erased.")
+    both = request.form.get("exclusion") == "erase"
+    if not (exclusion := verdicts.erase(database(), hit_id, user().id, with_exclusion=both)):
+        return done("Hit erased.")
+    if both:
+        return done("Hit erased, with its exclusion. That face can match this person again.")
+    kept = f"Hit erased. Its exclusion keeps the look-alike's face until {day(local(exclusion.expires))}, and is below."
+    return done(kept, "people.show", person_id=exclusion.person_id)
 
 
 @blueprint.post("/<hit_id>/export")
@@ -99,10 +113,18 @@ def export_csv() -> Response:
     return Response(pieces(), mimetype="text/csv", headers={"Content-Disposition": "attachment; filename=hits.csv"})
 
 
-def add_review(hit_id: str, verdict: str, note: str, exclude_days: float | None) -> StoredHit:
+def add_review(hit_id: str, verdict: str, note: str, exclude_days: float | None, seen: int | None) -> StoredHit:
     publisher, two_person = appliance().publisher, appliance().settings.two_person_review
     hit = verdicts.review(
-        database(), hit_id, user(), verdict, note, exclude_days, two_person=two_person, publish=bool(publisher)
+        database(),
+        hit_id,
+        user(),
+        verdict,
+        note,
+        exclude_days,
+        seen=seen,
+        two_person=two_person,
+        publish=bool(publisher),
     )
     if publisher:
         publisher.wake()

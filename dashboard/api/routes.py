@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Blueprint, Response, current_app
+from flask import Blueprint, Response, abort, current_app
 
 from dashboard import hits as hit_pages
 from dashboard import people as people_pages
@@ -119,11 +119,12 @@ def hold_hit(hit_id: str) -> Json:
 
 
 @blueprint.delete("/hits/<hit_id>")
-@operation(None)
+@operation(None, query=schemas.HitErasure)
 def erase_hit(hit_id: str) -> Response:
-    """Erase a hit, unless it is on hold."""
-    verdicts.erase(database(), hit_pages.stored_hit(hit_id).id, user().id)
-    return Response(status=204)
+    """Erase a hit, unless it is on hold. If it had an exclusion, the header Doorsight-Exclusion says erased or kept."""
+    hit, both = hit_pages.stored_hit(hit_id), query(schemas.HitErasure).exclusion == "erase"
+    had_one = verdicts.erase(database(), hit.id, user().id, with_exclusion=both)
+    return Response(status=204, headers={"Doorsight-Exclusion": "erased" if both else "kept"} if had_one else {})
 
 
 @blueprint.get("/hits/<hit_id>/face.jpg")
@@ -132,6 +133,14 @@ def erase_hit(hit_id: str) -> Response:
 def get_face(hit_id: str) -> Response:
     """The face that the camera saw."""
     return hit_pages.picture(hit_id, "face")
+
+
+@blueprint.get("/hits/<hit_id>/best.jpg")
+@reviewer
+@operation("image/jpeg")
+def get_best_face(hit_id: str) -> Response:
+    """The clearest view of that face in its whole pass."""
+    return hit_pages.picture(hit_id, "best")
 
 
 @blueprint.get("/hits/<hit_id>/scene.jpg")
@@ -156,7 +165,11 @@ def list_reviews(hit_id: str) -> Json:
 def add_review(hit_id: str) -> tuple[Json, int]:
     """Confirm or reject a hit, as the token's user."""
     hit, given = hit_pages.stored_hit(hit_id), json_body(schemas.NewReview)
-    return _json(HitJson, hit_pages.add_review(hit.id, given.verdict, given.note, given.exclude_days)), 201
+    try:
+        hit = hit_pages.add_review(hit.id, given.verdict, given.note, given.exclude_days, given.reviews_seen)
+    except verdicts.Overruling as conflict:
+        abort(409, str(conflict))
+    return _json(HitJson, hit), 201
 
 
 @blueprint.get("/passes")

@@ -1,6 +1,7 @@
 """What the API takes and gives. The OpenAPI document is made from these."""
 
 from datetime import date, datetime
+from typing import Literal
 
 from pydantic import Field, computed_field
 
@@ -111,6 +112,13 @@ class NewReview(Input):
     note: str = ""
     exclude_days: float | None = Field(None, gt=0, le=MAX_DAYS, strict=True)
     """With a rejection: keep this face from matching this person for so many days."""
+    reviews_seen: int | None = Field(None, ge=0, strict=True)
+    """How many of the hit's reviews you have read. If a later one disagrees, the answer is 409 and nothing changes."""
+
+
+class HitErasure(Input):
+    exclusion: Literal["erase", "keep"] = "erase"
+    """What becomes of an exclusion that was made from the hit. It holds a look-alike's face, and protects them."""
 
 
 class HitChange(Input):

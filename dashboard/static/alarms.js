@@ -4,11 +4,12 @@ import { fill, get } from "./requests.js";
 
 const LOST_TICKS = 4; // seconds without an answer, whether the box refuses or hangs
 const BEEP_EVERY_SECONDS = 3;
+const SETTLE_MS = 800; // longer than a double click, and than it takes to see that the banner has changed
 
 const [banner, lost, loggedOut] = ["banner", "lost", "logged-out"].map((id) => document.getElementById(id));
 const silencers = document.querySelectorAll("[data-silence]");
 let title = document.title;
-let audio, asking, alarmed = false, hushed = false, unanswered = 0, lastTick = 0, lastBeep = -Infinity;
+let audio, asking, settling, clickedBanner, alarmed = false, hushed = false, unanswered = 0, lastTick = 0, lastBeep = -Infinity;
 
 function tick() {
   // Ticks are counted, and a burst only once, so that neither a laptop's sleep nor an open dialog looks like an outage.
@@ -24,7 +25,7 @@ async function ask() {
   try {
     const state = await (await get(banner.dataset.url)).json();
     if (!loggedOut.hidden) location.reload(); // someone has logged in, in another tab
-    fill(banner, state.banner);
+    update(state.banner);
     document.getElementById("unreviewed").textContent = state.unreviewed;
     [alarmed, hushed, unanswered] = [state.ringing, false, 0];
   } catch {
@@ -32,6 +33,24 @@ async function ask() {
   }
   asking = false;
   show();
+}
+
+// A click or a key that was meant for one alarm must not land on another that has just taken its place.
+function update(html) {
+  const alarms = () => [...banner.querySelectorAll("form")].map((form) => form.action + form.elements[0].value).join();
+  const before = alarms();
+  fill(banner, html);
+  if (alarms() === before) return;
+  banner.ariaDisabled = "true";
+  clearTimeout(settling);
+  settling = setTimeout(() => (banner.ariaDisabled = null), SETTLE_MS);
+}
+
+// Nor may a double click's second half land on the page, which moves up as the banner shrinks.
+function dropStray(click) {
+  const inBanner = banner.contains(click.target), isButton = click.target.closest("a, button");
+  if (click.detail <= 1) clickedBanner = inBanner && isButton;
+  if (click.detail > 1 ? clickedBanner : inBanner && isButton && banner.ariaDisabled) click.preventDefault();
 }
 
 // The page stays, since the login page would be silent. What it showed goes, as it is no longer this viewer's to see.
@@ -81,6 +100,7 @@ if (soundHint && !navigator.userActivation.hasBeenActive) {
 for (const gesture of ["click", "keydown"]) document.addEventListener(gesture, () => audio?.resume());
 for (const button of silencers) button.onclick = () => ((hushed = true), show());
 loggedOut.querySelector("a").onclick = (event) => (event.preventDefault(), location.reload()); // by way of the login page
+document.addEventListener("click", dropStray);
 document.addEventListener("logged-out", logOut);
 document.addEventListener("changed", ask);
 new Worker(new URL("tick.js", import.meta.url)).onmessage = tick;

@@ -127,12 +127,19 @@ def _file(db: Database, box: str, update: HitUpdate, two_person: bool) -> None:
 
 
 def _add_reviews(db: Database, hit: HitRecord, made: list[Review], their_verdict: object, two_person: bool) -> None:
-    known = {one.id for one in reviews.of(db, hit.id)}
-    deciding = [one for one in made if one.id not in known and reviews.add(db, one, two_person)]
-    if deciding and deciding[-1].verdict == reviews.CONFIRMED:
-        verdicts.withdraw_exclusions(db, hit.id, hit.person_id, deciding[-1].user_id)
+    """`made` are in the order in which the follower came to have them."""
+    known = {one.id: one for one in reviews.of(db, hit.id)}
+    if not (deciding := [one for one in made if one.id not in known and reviews.add(db, one, two_person)]):
+        return
+    last = deciding[-1]
+    seen = {one.id for one in made[: made.index(last)]}
+    crossed = reviews.contradict((one for id, one in known.items() if id not in seen), last.verdict)
+    if crossed or last.verdict == reviews.CONFIRMED:
+        verdicts.withdraw_exclusions(db, hit, last.user_id)
+    if crossed:  # neither user knew of the other's verdict, so neither overrules it
+        reviews.reopen(db, hit.id)
     # The follower has published its own verdict. One that took a user at each box is news.
-    if hit.alerts and deciding and (last := deciding[-1]).verdict != their_verdict:
+    elif hit.alerts and last.verdict != their_verdict:
         outbox.add(db, review_message(hit.id, last.verdict, last.user, last.time))
 
 

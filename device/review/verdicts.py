@@ -8,11 +8,21 @@ from device.alerts.events import review_message
 from device.recognition.faces.crop import Crop
 from device.store import audit, erasure, exclusions, hit_search, hits, outbox, passes, reviews, text
 from device.store.database import new_id, writing
+from device.store.exclusions import Exclusion
 from device.store.hit_search import StoredHit
+from device.store.hits import HitRecord
 from device.store.pictures import crop_columns, crop_from
 from device.store.reviews import CONFIRMED, REJECTED, Review
 from device.store.users import User
 from models.errors import UserError
+
+
+class Overruling(UserError):
+    def __init__(self, unseen: list[Review]) -> None:
+        super().__init__(
+            "This hit has been judged otherwise meanwhile. Read its reviews, then give your verdict again."
+        )
+        self.unseen = unseen
 
 
 def review(
@@ -23,11 +33,13 @@ def review(
     note: str = "",
     exclude_days: float | None = None,
     *,
+    seen: int | None = None,
     two_person: bool,
     publish: bool,
 ) -> StoredHit:
     """With `exclude_days`, a rejection also keeps this face from matching this person for that long.
 
+    `seen` is how many of the hit's reviews the user has been shown. It raises Overruling if a later one disagrees.
     `publish` is whether the box has a broker.
     """
     if verdict not in reviews.VERDICTS:
@@ -37,22 +49,17 @@ def review(
     note = text.paragraph(note, "note")
     with writing(db):
         hit = _require(db, hit_id)
+        if seen is not None and reviews.contradict(unseen := reviews.of(db, hit.id)[seen:], verdict):
+            raise Overruling(unseen)
         exclusion_id = None if exclude_days is None else _exclude(db, hit, user.id, exclude_days)
         made = Review(new_id(), hit.id, user.id, user.name, verdict, note, time.time(), exclusion_id)
         audit.record(db, user.id, "confirm hit" if verdict == CONFIRMED else "reject hit", hit.id)
         if reviews.add(db, made, two_person):
             if verdict == CONFIRMED:
-                withdraw_exclusions(db, hit.id, hit.person_id, user.id)
+                withdraw_exclusions(db, hit, user.id)
             if hit.alerts and publish:
                 outbox.add(db, review_message(hit.id, verdict, user.name, made.time))
         return _require(db, hit_id)
-
-
-def acknowledge(db: Database, hit: StoredHit, actor: str, and_earlier: bool = False) -> None:
-    """Stop the alarm on every screen. The hit still awaits a review."""
-    with writing(db):
-        if hit_search.silence(db, hit, and_earlier):
-            audit.record(db, actor, "acknowledge hits up to" if and_earlier else "acknowledge hit", hit.id)
 
 
 def hold(db: Database, hit_id: str, held: bool, actor: str) -> None:
@@ -61,17 +68,23 @@ def hold(db: Database, hit_id: str, held: bool, actor: str) -> None:
         audit.record(db, actor, "hold hit" if held else "release hit", hit_id)
 
 
-def erase(db: Database, hit_id: str, actor: str) -> None:
-    """With its pictures, reviews, queued messages, and any exclusion that was made from its face."""
+def erase(db: Database, hit_id: str, actor: str, *, with_exclusion: bool = False) -> Exclusion | None:
+    """With its pictures, reviews and queued messages. Returns the exclusion that was made from its face, if any.
+
+    That holds a look-alike's face, and also spares them the next false hit. So whether it goes is the user's choice.
+    """
     with writing(db):
         if (hit := _require(db, hit_id)).held:
             raise UserError("This hit is on hold. Release it first.")
-        withdraw_exclusions(db, hit.id, hit.person_id, actor)
+        made = exclusions_from(db, hit)
+        if with_exclusion:
+            withdraw_exclusions(db, hit, actor)
         hits.erase(db, hit_id)
         hits.add_tombstone(db, hit_id)
         audit.record(db, actor, "erase hit", hit_id)
         erasure.note_hit_deletion(db)
     erasure.finish(db, erasure.WAIT_SECONDS)
+    return next(iter(made), None)
 
 
 def _require(db: Database, hit_id: str) -> StoredHit:
@@ -84,7 +97,7 @@ def _exclude(db: Database, hit: StoredHit, actor: str, days: float) -> str:
     """The pass's best face, the views that raised the hit, which may be far poorer, and then its next best."""
     if not (pooled := [face.crop for face in passes.faces(db, hit.id) if face.kind == "pooled"]):
         raise UserError("This box holds no face of that pass to exclude. Reject the hit without an exclusion.")
-    withdraw_exclusions(db, hit.id, hit.person_id, actor)
+    withdraw_exclusions(db, hit, actor)
     best, *rest = pooled
     raised = [view.crop for view in passes.views(db, hit.id)] or _deciding_face(db, hit.id, best)
     return exclusions.add(db, hit.person_id, best, actor, days, more=[*raised, *rest])
@@ -96,9 +109,13 @@ def _deciding_face(db: Database, hit_id: str, like: Crop) -> list[Crop]:
     return [crop_from(crop_columns(like) | {"picture": picture})] if picture else []
 
 
-def withdraw_exclusions(db: Database, hit_id: str, person_id: str, actor: str) -> None:
+def exclusions_from(db: Database, hit: HitRecord) -> list[Exclusion]:
+    """Those that its rejections added, and that still stand. Each withdraws the one before."""
+    made_here = {one.exclusion_id for one in reviews.of(db, hit.id)}
+    return [one for one in exclusions.of(db, hit.person_id) if one.id in made_here]
+
+
+def withdraw_exclusions(db: Database, hit: HitRecord, actor: str) -> None:
     """An exclusion from a rejection that no longer stands would hide the very person who is listed."""
-    made_here = {one.exclusion_id for one in reviews.of(db, hit_id)}
-    for exclusion in exclusions.of(db, person_id):
-        if exclusion.id in made_here:
-            exclusions.remove(db, exclusion.id, actor)
+    for exclusion in exclusions_from(db, hit):
+        exclusions.remove(db, exclusion.id, actor)

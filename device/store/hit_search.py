@@ -13,7 +13,6 @@ COUNT_LIMIT = 1000
 """Counts for badges stop here, so that their cost does not grow with the table."""
 FEW_PEOPLE = 100
 
-_RINGING = "alerts AND NOT acknowledged AND verdict IS NULL"
 _SELECT = """
     SELECT hits.id, person_id, camera_id, camera, list, alerts, time, score, threshold, near_tie, runner_up_id,
         runner_up_score, person.name, rival.name, last_seen, verdict, held
@@ -116,24 +115,8 @@ def cameras(db: Database) -> list[tuple[str, str]]:
     return db.execute(query).fetchall()
 
 
-def ringing(db: Database) -> StoredHit | None:
-    """The newest hit that alerted and that nobody has acknowledged or reviewed."""
-    newest = f"SELECT rowid FROM hits INDEXED BY hits_ringing WHERE {_RINGING} ORDER BY time DESC LIMIT 1"
-    return next(iter(_select(db, f"WHERE hits.rowid = ({newest})", [])), None)
-
-
-def count_ringing(db: Database) -> int:
-    return _count(db, f"INDEXED BY hits_ringing WHERE {_RINGING}")
-
-
 def count_unreviewed(db: Database) -> int:
     return _count(db, "WHERE verdict IS NULL")
-
-
-def silence(db: Database, hit: StoredHit, and_earlier: bool) -> int:
-    """Returns how many were ringing."""
-    which, value = ("time <= ?", hit.time) if and_earlier else ("id = ?", hit.id)
-    return db.execute(f"UPDATE hits SET acknowledged = 1 WHERE {_RINGING} AND {which}", [value]).rowcount
 
 
 def next_to_review(db: Database, after: StoredHit, user_id: str) -> str | None:

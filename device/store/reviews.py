@@ -1,5 +1,6 @@
 """Users' verdicts on hits."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from itertools import takewhile
 
@@ -28,6 +29,15 @@ def of(db: Database, hit_id: str) -> list[Review]:
 def confirmers(reviews: list[Review]) -> set[str]:
     """The ids of the users who have confirmed since the last rejection."""
     return {one.user_id for one in takewhile(lambda one: one.verdict == CONFIRMED, reversed(reviews))}
+
+
+def contradict(unseen: Iterable[Review], verdict: str) -> bool:
+    """Whether a verdict would overrule reviews that its user had not seen. To agree with them needs no second look."""
+    return any(one.verdict != verdict for one in unseen)
+
+
+def reopen(db: Database, hit_id: str) -> None:
+    db.execute("UPDATE hits SET verdict = NULL WHERE id = ?", [hit_id])
 
 
 def add(db: Database, review: Review, two_person: bool) -> bool:

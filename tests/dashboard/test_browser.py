@@ -190,6 +190,7 @@ def test_a_guards_screen_tells_of_an_outage_and_comes_back_by_itself(browser, us
         with used_box.daemon(port=port):
             expect(page.locator("#lost")).to_be_hidden()
             expect(page.locator("#banner")).to_contain_text("Gone is offline")
+            expect(page.get_by_role("button", name="Acknowledge")).to_be_enabled()
             page.keyboard.press("a")
             expect(page.get_by_role("button", name="Acknowledge")).to_be_hidden()
             expect(page.locator("#banner")).to_contain_text("Gone is offline")

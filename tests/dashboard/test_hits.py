@@ -35,17 +35,18 @@ def test_a_near_tie_shows_both_people(site, guard):
 
 
 def test_hits_ring_on_every_screen_until_acknowledged(site, guard, admin):
-    newest, middle = site.hit.id, site.copy_hit(200)
-    site.copy_hit(400)
+    newest, earlier = site.hit.id, site.copy_hit(200)
     site.copy_hit(100, alerts=False)
-    guard.do(f"/alarms/hits/{middle}", earlier="")
+    assert f'value="{newest} {earlier}"' in guard.get("/alarms").json["banner"]
+    late = site.copy_hit(400)  # as from a follower, after the screen was drawn
+    guard.do("/alarms/hits", ids=f"{newest} {earlier} erased")
     state = admin.get("/alarms").json
-    assert (state["ringing"], newest in state["banner"], "in all" in state["banner"]) == (True, True, False)
-    guard.do(f"/alarms/hits/{newest}")
+    assert (state["ringing"], late in state["banner"], newest in state["banner"]) == (True, True, False)
+    guard.do("/alarms/hits", ids=late)
     assert admin.get("/alarms").json == {"ringing": False, "banner": "", "unreviewed": "4"}
 
 
-def test_a_fault_rings_until_acknowledged_even_once_over():
+def test_a_fault_stays_until_acknowledged_even_once_over():
     board, first, second = FaultBoard(), *(Fault(id, "camera_dead", "door", "Dead.", 0) for id in "ab")
 
     def shown(*active):

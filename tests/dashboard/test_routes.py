@@ -7,9 +7,10 @@ from device.store import revisions
 PUBLIC = {"static", "login.login", "login.setup", "monitoring.healthz"}
 REVIEWERS = {
     "account": {"index", "change_password"},
-    "alarms": {"state", "acknowledge_hit", "acknowledge_fault"},
+    "alarms": {"state", "acknowledge_hits", "acknowledge_fault"},
     "api": {"document", "list_people", "get_person", "get_portrait"}
-    | {"list_hits", "get_hit", "get_face", "get_scene", "list_reviews", "add_review", "list_passes", "get_pass"},
+    | {"list_hits", "get_hit", "get_face", "get_scene", "list_reviews", "add_review", "list_passes", "get_pass"}
+    | {"get_best_face"},
     "hits": {"index", "show", "picture", "give_verdict"},
     "lists": {"index"},
     "live": {"index", "latest", "picture"},

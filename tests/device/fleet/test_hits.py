@@ -9,6 +9,7 @@ from device.store import erasure, exclusions, hit_search, outbox, reviews
 from tests.device.fleet.parts import SimulatedFleet, a_crop, bytes_in, enrol, judge, store_hit
 
 FACE = b"the bytes of a face at the door"
+LOOK_ALIKE = b"the bytes of an excluded face"
 
 
 def raise_hit(fleet):
@@ -130,15 +131,31 @@ def test_a_restored_follower_brings_no_erased_hit_back(fleet, audit_expired):
     assert [FACE in bytes_in(box.folder.path) for box in fleet.boxes] == [False] * 3
 
 
-def test_a_followers_confirmation_withdraws_the_exclusion_of_a_rejection_that_it_crossed(fleet):
-    hit, leader, door = raise_hit(fleet), fleet.leader, fleet.followers[0]
-    door.cut_off, look_alike = True, b"the bytes of an excluded face"
+def reject_with_exclusion(fleet, hit):
+    leader = fleet.leader
     judge(leader, hit, "guard", "rejected")
-    made = exclusions.add(leader.db, hit_search.get(leader.db, hit).person_id, a_crop(look_alike), "test")
+    made = exclusions.add(leader.db, hit_search.get(leader.db, hit).person_id, a_crop(LOOK_ALIKE), "test")
     leader.db.execute("UPDATE reviews SET exclusion_id = ?", [made])
     fleet.settle()
+
+
+@pytest.mark.parametrize(("crossed", "stands"), [(False, "confirmed"), (True, None)])
+def test_a_followers_verdict_overrules_only_one_that_it_had_and_withdraws_the_exclusion(fleet, crossed, stands):
+    hit, door = raise_hit(fleet), fleet.followers[0]
+    door.cut_off = crossed
+    reject_with_exclusion(fleet, hit)
     judge(door, hit, "chief", "confirmed")
     door.cut_off = False
     fleet.settle()
-    assert hit_search.get(leader.db, hit).verdict == "confirmed"
-    assert [look_alike in bytes_in(box.folder.path) for box in fleet.boxes] == [False] * 3
+    assert [hit_search.get(box.db, hit).verdict for box in fleet.boxes[:2]] == [stands] * 2
+    assert [LOOK_ALIKE in bytes_in(box.folder.path) for box in fleet.boxes] == [False] * 3
+    judge(door, hit, "chief", "rejected")
+    fleet.settle()
+    assert [hit_search.get(box.db, hit).verdict for box in fleet.boxes[:2]] == ["rejected"] * 2
+
+
+def test_a_hit_erased_on_a_follower_leaves_its_exclusion(fleet):
+    reject_with_exclusion(fleet, hit := raise_hit(fleet))
+    assert verdicts.erase(fleet.followers[0].db, hit, "test")
+    fleet.settle()
+    assert [(box.db["hits"].count, box.db["exclusions"].count) for box in fleet.boxes] == [(0, 1)] * 3

@@ -1,5 +1,7 @@
 """Verdicts, holds and erasure, as a user gives them in the dashboard."""
 
+import pytest
+
 from device.recognition.templates.photo_feature import feature_of
 from device.store import exclusions, hit_search, passes, retention
 from tests.dashboard.site import listed
@@ -67,8 +69,43 @@ def test_a_hold_outlasts_retention_and_erasure_leaves_no_picture(site, admin):
     face = hit_search.picture(site.db, hit.id, "face")[700:760]
     site.db.table("passes").insert(site.db.table("passes").get(hit.id) | {"id": "same-visit"})
     admin.do(f"/hits/{hit.id}/review", verdict="rejected", exclude_days=90)
-    admin.do(f"/hits/{hit.id}/erase")
+    admin.do(f"/hits/{hit.id}/erase", exclusion="erase")
     assert admin.get(f"/hits/{hit.id}").status_code == 404
     assert [one.person_id for one in passes.latest(site.db, 9, None)] == [None]
     assert exclusions.of(site.db, hit.person_id) == []
     assert not any(face in path.read_bytes() for path in site.folder.path.iterdir() if path.is_file())
+
+
+def test_a_verdict_overrules_no_review_that_its_user_has_not_seen(open_site):
+    site = open_site(two_person_review=True)
+    guard, admin, path = site.api("guard", "reviewer"), site.api(), f"/api/v1/hits/{site.hit.id}/reviews"
+    steps = [
+        (guard, "confirmed", 0, 201, None),
+        (admin, "rejected", 0, 409, None),
+        (admin, "confirmed", 0, 201, "confirmed"),
+        (guard, "rejected", 1, 409, "confirmed"),
+        (guard, "rejected", 2, 201, "rejected"),
+        (admin, "confirmed", None, 201, "rejected"),
+        (guard, "confirmed", 2, 409, "rejected"),
+    ]
+    for client, verdict, seen, status, stands in steps:
+        answer = client.post(path, json={"verdict": verdict, "reviews_seen": seen})
+        assert (answer.status_code, site.hit.verdict) == (status, stands)
+    assert len(admin.get(path).json["reviews"]) == 4
+
+
+@pytest.mark.parametrize(("query", "told"), [("?exclusion=keep", "kept"), ("", "erased")])
+def test_the_api_says_what_became_of_an_erased_hits_exclusion(site, query, told):
+    api, hit = site.api(), site.hit
+    api.post(f"/api/v1/hits/{hit.id}/reviews", json={"verdict": "rejected", "exclude_days": 90})
+    assert api.delete(f"/api/v1/hits/{hit.id}?exclusion=maybe").status_code == 400
+    answer = api.delete(f"/api/v1/hits/{hit.id}{query}")
+    assert (answer.status_code, answer.headers["Doorsight-Exclusion"]) == (204, told)
+    assert len(exclusions.of(site.db, hit.person_id)) == (told == "kept")
+
+
+def test_an_exclusion_outlasts_its_hits_retention(site, guard):
+    hit = site.hit
+    guard.do(f"/hits/{hit.id}/review", verdict="rejected", exclude_days=90)
+    retention.sweep(site.db, site.appliance.settings, hit.time + 40 * 86_400)
+    assert (hit_search.get(site.db, hit.id), len(exclusions.of(site.db, hit.person_id))) == (None, 1)
