@@ -22,6 +22,7 @@ def page(browser, port):
 
 
 def test_every_ringing_name_shows_and_a_double_click_or_key_silences_one(site, page):
+    page.goto("/account")
     for age, name in enumerate(("Second", "Third", "Fourth"), 1):
         details = Details(reason=f"Do not approach <{name}>", external_id=f"case-{age}")
         site.copy_hit(age, person_id=people.add(site.db, name, "test", details))

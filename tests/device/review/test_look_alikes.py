@@ -94,7 +94,7 @@ def test_no_view_is_left_in_the_database_or_its_backups(db, folder, false_hit, h
     traces = [picture[-60:-2] for picture in excluded_pictures(db)[0]]
     assert sum(trace in back_up(db, folder).read_bytes() for trace in traces) > 1  # a page's end may cut one
     if how == "hit erased":
-        verdicts.erase(db, false_hit.record.id, "test")
+        verdicts.erase(db, false_hit.record.id, "test", with_exclusion=True)
     elif how == "person erased":
         erasure.erase(db, folder, false_hit.match.person, "test")
     else:
