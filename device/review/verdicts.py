@@ -9,6 +9,7 @@ from device.recognition.faces.crop import Crop
 from device.store import audit, erasure, exclusions, hit_search, hits, outbox, passes, reviews, text
 from device.store.database import new_id, writing
 from device.store.exclusions import Exclusion
+from device.store.following import follows
 from device.store.hit_search import StoredHit
 from device.store.hits import HitRecord
 from device.store.pictures import crop_columns, crop_from
@@ -55,7 +56,7 @@ def review(
         made = Review(new_id(), hit.id, user.id, user.name, verdict, note, time.time(), exclusion_id)
         audit.record(db, user.id, "confirm hit" if verdict == CONFIRMED else "reject hit", hit.id)
         if reviews.add(db, made, two_person):
-            if verdict == CONFIRMED:
+            if verdict == CONFIRMED and not follows(db):  # a leader does so when it hears
                 withdraw_exclusions(db, hit, user.id)
             if hit.alerts and publish:
                 outbox.add(db, review_message(hit.id, verdict, user.name, made.time))

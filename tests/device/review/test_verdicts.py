@@ -57,13 +57,13 @@ def test_an_exclusion_stops_the_face_matching_until_the_rejection_is_reversed(si
 
 
 def test_a_hold_outlasts_retention_and_erasure_leaves_no_picture(site, admin):
-    hit, old = site.hit, site.copy_hit(40 * 86_400)
+    hit, old = site.hit, site.copy_hit(29 * 86_400)
     admin.do(f"/hits/{old}/hold", held="")
-    retention.sweep(site.db, site.appliance.settings, hit.time)
+    retention.sweep(site.db, site.appliance.settings, hit.time + 2 * 86_400)
     assert listed(admin.read("/hits?status=held&q=five")) == [old]
     assert "on hold" in admin.send(f"/hits/{old}/erase").json["error"]
     admin.do(f"/hits/{old}/hold")
-    retention.sweep(site.db, site.appliance.settings, hit.time)
+    retention.sweep(site.db, site.appliance.settings, hit.time + 2 * 86_400)
     assert hit_search.get(site.db, old) is None
 
     face = hit_search.picture(site.db, hit.id, "face")[700:760]
