@@ -71,7 +71,7 @@ def test_a_hold_outlasts_retention_and_erasure_leaves_no_picture(site, admin):
     admin.do(f"/hits/{hit.id}/review", verdict="rejected", exclude_days=90)
     admin.do(f"/hits/{hit.id}/erase", exclusion="erase")
     assert admin.get(f"/hits/{hit.id}").status_code == 404
-    assert [one.person_id for one in passes.latest(site.db, 9, None)] == [None]
+    assert passes.latest(site.db, 9, None) == []
     assert exclusions.of(site.db, hit.person_id) == []
     assert not any(face in path.read_bytes() for path in site.folder.path.iterdir() if path.is_file())
 
