@@ -11,16 +11,14 @@ from dashboard.inputs import PassQuery, query
 from dashboard.people import after_enrolling, enrol_more, enrol_new_person, list_choices
 from dashboard.permissions import reviewer
 from device.recognition.faces.crop import Crop
-from device.recognition.faces.in_photos import MIN_WIDTH, unfit
 from device.recognition.templates.template import YAW_EDGES
 from device.store import passes, people
-from models.errors import UserError
+from device.watchlist.pass_faces import faces_to_enrol
 
 blueprint = Blueprint("passes", __name__, url_prefix="/passes")
 
 ANGLES = [f"{low}–{high}°" for low, high in pairwise((0, *YAW_EDGES, 90))]
 QUALITIES = ["Poorest", "Poor", "Fair", "Good", "Best"]
-ENROLLED_FACES = 3
 CANDIDATES = 6
 
 
@@ -49,7 +47,7 @@ def show(pass_id: str) -> str:
 @blueprint.get("/<pass_id>/face.jpg")
 @reviewer
 def best_face(pass_id: str) -> Response:
-    return jpeg_response(next((face.picture for face in passes.faces(database(), pass_id, limit=1)), None))
+    return jpeg_response(passes.best_face(database(), pass_id))
 
 
 @blueprint.post("/<pass_id>/enrol")
@@ -63,10 +61,5 @@ def add_to_person(pass_id: str) -> ResponseReturnValue:
 
 
 def _best_faces(pass_id: str) -> list[Crop]:
-    # Stored faces are all enlarged to one size, so only the pass knows how small they really were.
-    if (record := found(passes.get(database(), pass_id), "pass")).width < MIN_WIDTH:
-        raise UserError(f"This face was only {record.width:.0f} pixels wide. Use a pass from nearer the camera.")
-    fit = [face.crop for face in passes.faces(database(), pass_id) if face.kind == "pooled" and not unfit(face.crop)]
-    if not fit:
-        raise UserError("No view in this pass is clear enough to enrol. Use another pass, or a photo.")
-    return fit[:ENROLLED_FACES]
+    db = database()
+    return faces_to_enrol(found(passes.get(db, pass_id), "pass").width, passes.pooled(db, pass_id))

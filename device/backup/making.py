@@ -20,6 +20,7 @@ _MATCHED = "SELECT id FROM live.passes NOT INDEXED WHERE person_id IS NOT NULL"
 _ONLY = {
     "passes": "person_id IS NOT NULL",
     "pass_faces": f"pass_id IN ({_MATCHED})",
+    "pass_features": "0",
     "offers": "0",
     "meta": "key NOT IN ('fleet_users', 'fleet_newer_users')",
 }

@@ -38,6 +38,10 @@ class Pass:
     """Why, if it matched nobody and its best face was too poor for that to mean much."""
     views: Sequence[Representative] = ()
     """What its hit rested on, which better faces may since have pushed out of the template."""
+    feature: Array | None = None
+    """Its looks, fused. Only a complete pass with a usable face has one."""
+    fingerprint: str = ""
+    """Of the embedder that made it."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 
 import numpy as np
 
@@ -76,9 +77,11 @@ class Pipeline:
 
     def _pass(self, track: Track) -> Pass:
         evidence = track.evidence
-        if evidence.looks and evidence.worth >= TRUSTED_WORTH and track.naming.person is None:
+        if not evidence.looks:
+            return track.record()
+        if evidence.worth >= TRUSTED_WORTH and track.naming.person is None:
             self._matcher.observe(evidence.feature)
-        return track.record()
+        return replace(track.record(), feature=evidence.feature, fingerprint=self._models.embedder.fingerprint)
 
     def close(self, camera: str) -> list[Outcome]:
         """Decide a camera's open tracks, because no more frames are coming."""

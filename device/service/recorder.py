@@ -36,7 +36,7 @@ PATIENCE_SECONDS = 0.5
 """How long a hit waits for the write lock before it goes out from memory."""
 LOCKED_SECONDS = 10
 """A lock held for less than this is somebody's ordinary work, and no problem."""
-WRITES = ("passes", "pass_faces", "hits", "hit_pictures", "outbox", "activity")
+WRITES = ("passes", "pass_faces", "pass_features", "hits", "hit_pictures", "outbox", "activity")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Passes, each with its bounded template."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +10,12 @@ from sqlite_utils import Database
 from device.recognition.faces.crop import Crop
 from device.recognition.faces.flaws import Flaw
 from device.recognition.outcomes import Pass
+from device.store import pass_features
 from device.store.database import writing
 from device.store.pictures import crop_columns, crop_from
+
+LINGER_SECONDS = 600
+"""Someone who stays this much longer than another is no longer counted as having passed with them."""
 
 _IS_VIEW = "kind GLOB 'view-*'"
 _SELECT = """
@@ -36,6 +42,18 @@ class StoredPass:
     unjudged: Flaw | None
     is_hit: bool
     has_faces: bool
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Passes at these cameras, or at any, that were in view at some time from `since` and before `until`."""
+
+    camera_ids: Sequence[str] = ()
+    since: float | None = None
+    until: float | None = None
+
+
+EVERYWHERE = Scope()
 
 
 @dataclass(frozen=True)
@@ -77,6 +95,8 @@ def save(db: Database, record: Pass, camera: str, utc_offset: float) -> None:
         db.execute(f"INSERT INTO passes ({names}) VALUES ({marks}) ON CONFLICT DO UPDATE SET {changes}", row)
         db.execute("DELETE FROM pass_faces WHERE pass_id = ?", [record.id])
         db.table("pass_faces").insert_all(faces)
+        if record.feature is not None:
+            pass_features.put(db, record.id, record.fingerprint, record.feature)
 
 
 def count(db: Database, camera_id: str, time: float) -> None:
@@ -98,6 +118,47 @@ def latest(db: Database, limit: int, before: tuple[float, str] | None, unmatched
         ORDER BY ended DESC, passes.id DESC LIMIT :limit
     """
     return [StoredPass(*row) for row in db.execute(_SELECT + rest, {"ended": ended, "id": pass_id, "limit": limit})]
+
+
+def ids(db: Database, scope: Scope) -> set[str]:
+    query = """
+        SELECT id FROM passes WHERE (:since IS NULL OR ended >= :since) AND (:until IS NULL OR started < :until)
+        AND (:cameras = '[]' OR camera_id IN (SELECT value FROM json_each(:cameras)))
+    """
+    values = {"since": scope.since, "until": scope.until, "cameras": json.dumps(scope.camera_ids)}
+    return {pass_id for (pass_id,) in db.execute(query, values)}
+
+
+def around(db: Database, record: StoredPass, seconds: float, limit: int) -> list[StoredPass]:
+    """Those with a face that its camera saw within so many seconds of it, itself included."""
+    rest = """
+        WHERE ended BETWEEN :first AND :last + :linger AND started <= :last
+        AND camera_id = (SELECT camera_id FROM passes WHERE id = :id) ORDER BY ended LIMIT :limit
+    """
+    times = {"first": record.started - seconds, "last": record.ended + seconds, "linger": LINGER_SECONDS}
+    near = (StoredPass(*row) for row in db.execute(_SELECT + rest, times | {"id": record.id, "limit": limit}))
+    return [one for one in near if one.has_faces]
+
+
+def cameras(db: Database) -> list[tuple[str, str]]:
+    """The id and latest name of each camera that has passes, removed ones and other boxes' too."""
+    query = "SELECT camera_id, camera, max(ended) FROM passes GROUP BY camera_id ORDER BY camera"
+    return [(camera_id, name) for camera_id, name, _ in db.execute(query)]
+
+
+def earliest(db: Database, unmatched: bool = False) -> float | None:
+    query = f"SELECT min(ended) FROM passes {'WHERE person_id IS NULL' if unmatched else ''}"
+    ended: float | None = db.execute(query).fetchone()[0]
+    return ended
+
+
+def best_face(db: Database, pass_id: str) -> bytes | None:
+    return next((face.picture for face in faces(db, pass_id, limit=1)), None)
+
+
+def pooled(db: Database, pass_id: str) -> list[Crop]:
+    """The best first."""
+    return [face.crop for face in faces(db, pass_id) if face.kind == "pooled"]
 
 
 def faces(db: Database, pass_id: str, limit: int = -1) -> list[StoredFace]:

@@ -1,102 +1,89 @@
 from __future__ import annotations
 
-from datetime import timedelta
+from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from device.capture.orientation import UNCORRECTED
+from doorsight import store
 from doorsight.context import Context, with_context
 from doorsight.correcting import pixel_aspect_option, rotation_option
-from doorsight.output import json_option, listing, printable, progress
-from models.errors import UserError
+from doorsight.output import json_option, listing
+from doorsight.recordings import Readings
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
+    from collections.abc import Iterable, Iterator
 
-    from device.capture.video import Video
-    from device.recognition.outcomes import Pass
+    from device.search.recordings import FilmedPass, Recording
 
 _COLUMNS = ("video_track", "clock", "started", "ended", "name", "score", "threshold", "alert_frame", "unjudged")
 
 
 @click.command()
-@click.argument("video", type=click.Path(path_type=Path))
+@click.argument("videos", metavar="VIDEO|FOLDER...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--annotate", type=click.Path(path_type=Path, dir_okay=False), help="Write a copy with boxes and names.")
 @rotation_option
 @pixel_aspect_option
 @json_option
 @with_context
 def scan(
-    context: Context, video: Path, annotate: Path | None, rotation: str | None, pixel_aspect: str | None, as_json: bool
+    context: Context,
+    videos: tuple[Path, ...],
+    annotate: Path | None,
+    rotation: str | None,
+    pixel_aspect: str | None,
+    as_json: bool,
 ) -> None:
-    """Find the watchlist's people in a video file, and list every pass.
+    """Find the watchlist's people in video files, and list every pass.
 
     It decides as the daemon would have, gives the same result each time, and stores and publishes nothing.
-    It exits with 1 if part of the video is missing or cannot be read.
+    Several files, or those in a folder, are each scanned by themselves, on all cores, and their lines gain `file`.
+    It exits with 1 if part of a video is missing or cannot be read.
     """
-    from device.capture.video import Video, count_video_tracks
-    from device.store import people
+    from device.capture.video import count_video_tracks
+    from device.search.recordings import Reader
+    from device.search.workers import Crew, in_order
 
-    correction, count = UNCORRECTED.edited(rotation, pixel_aspect), count_video_tracks(video)
+    correction, readings = UNCORRECTED.edited(rotation, pixel_aspect), Readings(videos)
+    tracks = count_video_tracks(videos[0]) if readings.single else 0
     if annotate:
         from device.review.annotation import check_target, write_annotated
 
-        check_target(annotate, video)
-    marks: dict[int, list[Any]] = {}
-    losses: list[tuple[str, bool]] = []
+        if not readings.single:
+            raise click.UsageError("--annotate makes a copy of one video. Name one file.")
+        check_target(annotate, videos[0])
+    crew = Crew(Reader(context.models, context.watchlist_matcher(context.db), correction, keep_rects=True), _row)
+    marks: dict[int, list[Any]] = defaultdict(list)
 
     def name(person_id: str | None) -> str | None:
-        return person.name if person_id and (person := people.get(context.db, person_id)) else None
+        return person.name if person_id and (person := store.people.get(context.db, person_id)) else None
 
-    def rows(number: int) -> Iterator[dict[str, Any]]:
-        try:
-            frames = Video(video, number, correction)
-        except UserError as error:
-            if count < 2:
-                raise
-            losses.append((str(error), True))
-            return
-        marks[number] = []
-        with frames:
-            for record in _passes(context, frames):
-                if annotate:
-                    marks[number].append((name(record.person), record.rects))
-                row = _row(record, name) | ({"video_track": number + 1} if count > 1 else {})
-                if frames.clock:
-                    row["clock"] = (frames.clock + timedelta(seconds=record.started)).isoformat(timespec="seconds")
-                yield row
-        what = f"Video track {number + 1} of {video}" if count > 1 else video
-        losses.extend((f"{what} {loss}.", grave) for loss, grave in frames.reading.losses())
+    def rows() -> Iterator[dict[str, Any]]:
+        files = readings.recordings
+        for recording, (with_ids, rects) in in_order(files, readings.read(crew, files, "Scanning")):
+            row = with_ids | {key: name(with_ids[key]) for key in ("name", "nearest")}
+            if annotate:
+                marks[with_ids.get("video_track", 1) - 1].append((row["name"], rects))
+            yield row if readings.single else {"file": str(recording.path)} | row
 
-    found: Iterable[dict[str, Any]] = (row for number in range(max(count, 1)) for row in rows(number))
-    found = found if as_json else list(found)
-    columns = [] if as_json else [column for column in _COLUMNS if all(column in row for row in found)]
+    found: Iterable[dict[str, Any]] = rows() if as_json else list(rows())
+    columns = [] if as_json else [column for column in ("file", *_COLUMNS) if all(column in row for row in found)]
     listing(found, columns, as_json, "No faces seen.")
-    for loss, _ in losses:
-        click.echo(printable(loss), err=True)
-    if annotate and marks:
-        write_annotated(video, annotate, marks, correction)
-    if any(grave for _, grave in losses):
-        raise click.exceptions.Exit(1)
+    readings.tell()
+    unread = {loss.unread_track for losses in readings.losses.values() for loss in losses}
+    if annotate and (read := {number: marks[number] for number in range(tracks) if number not in unread}):
+        write_annotated(videos[0], annotate, read, correction)
+    readings.exit_if_incomplete()
 
 
-def _passes(context: Context, frames: Video) -> Iterator[Pass]:
-    from device.recognition import scan as scanning
-    from device.recognition.outcomes import Pass
-    from device.recognition.pipeline import Pipeline
-
-    pipeline = Pipeline(context.models, context.watchlist_matcher(context.db), keep_rects=True)
-    outcomes = scanning.scan(pipeline, progress(frames, "Scanning", frames.duration and frames.duration * frames.rate))
-    return (outcome for outcome in outcomes if isinstance(outcome, Pass))
-
-
-def _row(record: Pass, name: Callable[[str | None], str | None]) -> dict[str, Any]:
-    match = record.match
-    return {
-        "name": name(record.person),
-        "nearest": match and name(match.person),
+def _row(_: Recording, filmed: FilmedPass) -> tuple[dict[str, Any], Any]:
+    """With ids in place of names, since a worker has no database. Its rectangles come unrounded too."""
+    record, match = filmed.record, filmed.record.match
+    row = {
+        "name": record.person,
+        "nearest": match and match.person,
         "score": match and round(match.score, 4),
         "threshold": match and round(match.threshold, 4),
         "near_tie": bool(match and match.runner_up and record.person),
@@ -107,3 +94,4 @@ def _row(record: Pass, name: Callable[[str | None], str | None]) -> dict[str, An
         "embeddings": record.embeddings,
         "boxes": [[frame, *(round(value, 1) for value in rect.tolist())] for frame, rect in record.rects],
     }
+    return row | filmed.whereabouts, record.rects

@@ -23,7 +23,7 @@ from tests.device.watchlist.pictures import crop
 from tests.support.database import connect, open_database
 from tests.support.records import add_pass, all_bytes, in_format, pass_ids
 
-CHANGING = {"meta", "audit", "passes", "pass_faces", "sqlite_sequence"}
+CHANGING = {"meta", "audit", "passes", "pass_faces", "pass_features", "sqlite_sequence"}
 
 
 def agree(_plan):
