@@ -8,7 +8,7 @@ from werkzeug.local import LocalProxy
 from dashboard import permissions, wording
 from dashboard.alarms import current_alarms
 from dashboard.answers import inline_jpeg
-from dashboard.current import database
+from dashboard.current import appliance, database
 from device.base.settings import LiveSettings
 from device.service.unjudged import REMEDIES
 from device.store.following import is_editable, leader_url, replaced
@@ -21,6 +21,7 @@ def set_up(app: Flask, settings: LiveSettings) -> None:
     jinja.filters.update(wording.FILTERS, inline_jpeg=inline_jpeg, crop_jpeg=lambda crop: jpeg(crop.image))
     jinja.globals.update(
         settings=LocalProxy(lambda: settings.current),
+        awaiting_restart=lambda: appliance().settings_keeper.awaiting_restart,
         remedies=REMEDIES,
         alarms=current_alarms,
         user=permissions.user,

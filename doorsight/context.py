@@ -13,11 +13,13 @@ import click
 import platformdirs
 
 from device.base.folder import DataFolder
+from models.errors import UserError
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
 
     from device.base.settings import Settings
+    from device.base.settings_file import SettingsFile
     from device.recognition.matching.matcher import Matcher
     from models.fetch import Folders
     from models.load import Models
@@ -35,12 +37,17 @@ class Context:
     def folder(self) -> DataFolder:
         return DataFolder(self.data or platformdirs.user_data_path("doorsight"))
 
+    @property
+    def settings_file(self) -> SettingsFile:
+        from device.base.settings_file import SettingsFile
+
+        return SettingsFile(self.config or self.folder.settings, self.options)
+
     @cached_property
     def settings(self) -> Settings:
-        from device.base.settings import load_settings
-
-        file = self.config or (self.folder.settings if self.folder.settings.exists() else None)
-        return load_settings(file, **self.options)
+        if self.config and not self.config.exists():
+            raise UserError(f"Cannot read {self.config}: there is no such file. Check --config.")
+        return self.settings_file.load()
 
     @cached_property
     def model_folders(self) -> Folders:

@@ -42,7 +42,7 @@ def running(context: Context, cameras: Sequence[CameraRecord]) -> Iterator[Appli
         models = context.models
         log.info("Running %s on %s: %s", models.embedder.model.id, models.runtime, models.runtime_reason)
         with (
-            Appliance(context.folder, settings, models, matcher, cameras) as appliance,
+            Appliance(context.folder, settings, models, matcher, cameras, context.settings_file) as appliance,
             serving(create_app(appliance), listener),
         ):
             failed_start.clear(context.folder, appliance.publisher)

@@ -3,7 +3,6 @@
 import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 from sqlite_utils import Database
@@ -41,8 +40,7 @@ class Account(BaseModel):
         return parse_broker(self.url)
 
     def with_login(self, user: str, password: str) -> "Account":
-        scheme, place = str(self.broker).split("://")
-        return self.model_copy(update={"url": f"{scheme}://{quote(user, safe='')}:{quote(password, safe='')}@{place}"})
+        return self.model_copy(update={"url": self.broker.with_login(user, password)})
 
 
 @dataclass(frozen=True)

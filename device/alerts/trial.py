@@ -1,11 +1,22 @@
 """A test message, and proof that the broker passes it on."""
 
+import time
 from contextlib import suppress
 
+from device.alerts import events
 from device.alerts.access import Access
+from device.alerts.accounts import claim_name
 from device.alerts.connection import briefly
+from device.base.wall_clock import clock_synced
 
 READ_BACK_SECONDS = 3
+
+
+def send_test_hit(access: Access, dashboard_url: str) -> tuple[str, str | None]:
+    """A hit on nobody. Returns its id, and what `try_out` does."""
+    claim_name(access)
+    message = events.trial_message(time.time(), dashboard_url, clock_synced())
+    return message.event["id"], try_out(access, events.payload(message, access.device_id, time.time()))
 
 
 def try_out(access: Access, payload: str) -> str | None:

@@ -24,6 +24,7 @@ from device.base.wall_clock import EARLIEST
 from device.store import erasure
 from device.store.ages import DAY
 from device.store.database import is_full, is_locked, new_id, path_of, writing
+from device.store.retention import ORDINARY_ENTRY
 from models.files import DRAFT
 
 log = logging.getLogger(__name__)
@@ -123,7 +124,7 @@ def expire(db: Database, hits_before: float, audit_before: float) -> None:
     # The database is read first, so that its failure is not put down to a backup, and by no index, which may lack rows.
     near = db.execute("SELECT id FROM passes NOT INDEXED WHERE ended < ?", [hits_before + DAY])
     staying = json.dumps([id for (id,) in near])
-    (oldest,) = db.execute("SELECT min(time) FROM audit NOT INDEXED").fetchone()
+    (oldest,) = db.execute(f"SELECT min(time) FROM audit NOT INDEXED WHERE {ORDINARY_ENTRY}").fetchone()
 
     def delete(backup: Database) -> None:
         old = "ended < ? AND id NOT IN (SELECT id FROM hits WHERE held)"

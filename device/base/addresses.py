@@ -2,7 +2,7 @@
 
 import ipaddress
 from dataclasses import dataclass, field
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,15 @@ class Broker:
     def __str__(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
         return f"{'mqtts' if self.tls else 'mqtt'}://{host}:{self.port}"
+
+    def with_login(self, user: str, password: str) -> str:
+        """Its URL."""
+        login = ":".join(quote(part, safe="") for part in ([user, password] if password else [user]))
+        return str(self).replace("://", f"://{login}@" if login else "://")
+
+    @property
+    def masked(self) -> str:
+        return self.with_login(self.user or "", "").replace("@", ":***@" if self.password else "@")
 
 
 def parse_broker(text: str) -> Broker:
@@ -42,7 +51,8 @@ def parse_listen(text: str) -> tuple[str, int]:
 
 def parse_public_url(text: str) -> str:
     url = urlsplit(text)
-    if url.scheme not in ("http", "https") or not url.hostname or url.username or url.query or url.fragment:
+    extra = url.username or url.query or url.fragment or not text.isprintable()
+    if url.scheme not in ("http", "https") or not url.hostname or extra:
         raise ValueError("it should look like https://doorsight.example.org")
     return text
 

@@ -1,20 +1,20 @@
-"""Settings that need a restart: one TOML file, overridden by DOORSIGHT_* variables, overridden by options."""
+"""The settings, and which of them can change while the daemon runs."""
 
-import difflib
-import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from device.base.addresses import parse_broker, parse_listen, parse_public_url
-from models.errors import UserError
-from models.toml import read_toml
 
 PREFIX = "DOORSIGHT_"
-FOLDER_VARIABLES = ("data", "models", "config", "eval_data")
+AT_START = ("listen", "device_id", "embedder", "runtime", "accepted_licences", "decoder")
+"""A change to one of these waits for a restart."""
+RETENTION = ("keep_unmatched_minutes", "keep_hits_days", "keep_audit_days", "quota_mb")
+"""Lowering one of these can erase records."""
 
 
 def _checked_by(parse: Any) -> AfterValidator:
@@ -86,6 +86,15 @@ class Settings(BaseSettings):
     def dashboard_url(self) -> str:
         return self.public_url.rstrip("/") or f"http://{self.listen}"
 
+    def plain(self) -> dict[str, Any]:
+        """As TOML and JSON can hold them, with whole numbers as such."""
+        values = self.model_dump(mode="json")
+        return {name: int(one) if isinstance(one, float) and one.is_integer() else one for name, one in values.items()}
+
+    def shown(self) -> dict[str, Any]:
+        """As `plain`, with no password."""
+        return self.plain() | {"mqtt": self.mqtt and parse_broker(self.mqtt).masked}
+
 
 @dataclass
 class LiveSettings:
@@ -95,38 +104,7 @@ class LiveSettings:
     """It is replaced and never changed, so any thread may read it."""
 
 
-def load_settings(file: Path | None, **options: str | None) -> Settings:
-    written = _beside(file, read_toml(file)) if file else {}
-    for key in written.keys() - Settings.model_fields.keys():
-        nearest = difflib.get_close_matches(key.lower(), Settings.model_fields, n=1, cutoff=0)[0]
-        raise UserError(f"{file} has an unknown setting, {key!r}. The nearest known one is {nearest!r}.")
-    _refuse_misspelt_variables()
-    try:
-        given: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
-        return Settings(**(written | EnvSettingsSource(Settings)() | given))
-    except ValidationError as error:
-        # The value is left out: it may hold a password.
-        problem = error.errors()[0]
-        reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
-        raise UserError(f"The setting {problem['loc'][0]} is wrong: {reason[0].lower()}{reason[1:]}.") from None
-    except SettingsError as error:
-        raise UserError(f'A {PREFIX} variable is wrong: {error}. Write a list as ["a", "b"].') from None
-
-
-def _beside(file: Path, written: dict[str, Any]) -> dict[str, Any]:
-    """A path in the file means the same wherever the command is run from."""
-    paths = {key for key, field in Settings.model_fields.items() if field.annotation == Path | None}
-    return written | {
-        key: str(file.parent / Path(value).expanduser()) if value else None
-        for key, value in written.items()
-        if isinstance(value, str) and (key in paths or (key == "embedder" and value.endswith(".toml")))
-    }
-
-
-def _refuse_misspelt_variables() -> None:
-    known = [*Settings.model_fields, *FOLDER_VARIABLES]
-    for variable in os.environ:
-        key = variable.removeprefix(PREFIX).lower()
-        if variable.startswith(PREFIX) and key not in known:
-            for nearest in difflib.get_close_matches(key, known, n=1, cutoff=0.75):
-                raise UserError(f"{variable} is not a setting. The nearest known one is {PREFIX}{nearest.upper()}.")
+def awaiting_restart(started_with: Mapping[str, Any], wanted: Settings) -> list[str]:
+    """`started_with` is as `Settings.shown` gives it."""
+    values, any_port = wanted.shown(), ["listen"] if wanted.listen.endswith(":0") else []
+    return [name for name in AT_START if values[name] != started_with.get(name) and name not in any_port]

@@ -17,6 +17,7 @@ from device.backup import own_backups
 from device.backup.making import back_up
 from device.base.folder import DataFolder
 from device.base.settings import LiveSettings, Settings
+from device.base.settings_file import SettingsFile
 from device.base.wall_clock import utc_offset
 from device.base.worker import Worker
 from device.fleet.ledger import recall_erasures
@@ -30,6 +31,7 @@ from device.service.cameras import Cameras
 from device.service.faults import Faults
 from device.service.loop import InferenceLoop
 from device.service.recorder import WRITES, Recorder
+from device.service.settings_keeper import SettingsKeeper
 from device.service.survey import Survey
 from device.service.sweeper import Sweeper
 from device.service.watcher import Watcher
@@ -45,7 +47,16 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 STALLED_SECONDS = 10
-STOP_SECONDS = {"check": 0.1, "faults": 0.2, "fleet": 0.3, "watcher": 1, "inference": 2.5, "store": 3.1, "mqtt": 4.4}
+STOP_SECONDS = {
+    "check": 0.1,
+    "settings": 0.1,
+    "faults": 0.2,
+    "fleet": 0.3,
+    "watcher": 1,
+    "inference": 2.5,
+    "store": 3.1,
+    "mqtt": 4.4,
+}
 """In the order of stopping. Each is waited for until this long after the stop, which leaves time for the rest."""
 
 
@@ -59,8 +70,12 @@ class Appliance:
         models: Models,
         matcher: Matcher,
         given: Sequence[CameraRecord] = (),
+        file: SettingsFile | None = None,
     ) -> None:
+        """`file` is where `settings` came from. With none, those that were given override the data folder's file."""
         self.folder, self.live, self.matcher = folder, LiveSettings(settings), matcher
+        file = file or SettingsFile(folder.settings, settings.model_dump(exclude_unset=True), variables=False)
+        self.settings_keeper = SettingsKeeper(folder, file, self.live, matcher)
         self.given_cameras = given
         """From the command line, and so not stored."""
         self.failed = threading.Event()
@@ -107,6 +122,7 @@ class Appliance:
         self.read(self._watcher.prepare)
         self._start("mqtt", self.mqtt, self.mqtt.run)
         self._start("watcher", self._watcher, self._watcher.run)
+        self._start("settings", self.settings_keeper, self.settings_keeper.run)
         self._start("fleet", self.fleet, self.fleet.run)
         self._start("faults", self.faults, self.faults.run)
         self._start("check", self.soundness, self.soundness.run)

@@ -34,6 +34,7 @@ Kind = Literal[
     "fleet",
     "database",
     "backup",
+    "settings",
 ]
 
 RAISE_SECONDS: dict[Kind, float] = {
@@ -51,6 +52,7 @@ RAISE_SECONDS: dict[Kind, float] = {
     "fleet": 10,
     "database": 0,
     "backup": 0,
+    "settings": 2,  # an editor may save half a line
 }
 """How long a trouble lasts before it is a fault. Lowering one tells of every flicker."""
 CLEAR_SECONDS = 2

@@ -43,6 +43,7 @@ def troubles(box: Appliance) -> Iterator[Trouble]:
         text = f"Alerts waited too long and were given up: {total:,} so far. See Hits."
         # By its digits, since each telling can push another message out of a full outbox.
         yield Trouble("outbox", "outbox", text, severity=len(str(total)))
+    yield from box.settings_keeper.troubles()
     yield from (Trouble(*one) for one in box.fleet.troubles())
 
 

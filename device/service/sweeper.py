@@ -13,7 +13,7 @@ from device.base.folder import DataFolder
 from device.base.settings import LiveSettings
 from device.service.soundness import Soundness
 from device.service.timekeeper import Timekeeper
-from device.store import ages, erasure, outbox, quota, retention
+from device.store import ages, erasure, outbox, quota, retention, shortening
 from device.store.ages import DAY
 from device.store.database import connect_to, is_damage, lazily, path_of, scrub, writing
 
@@ -26,11 +26,14 @@ class Sweeper:
     def __init__(self, settings: LiveSettings) -> None:
         self.timekeeper = Timekeeper()
         self.soundness = Soundness()
-        self._settings = settings
+        self._settings, self._swept_by = settings, settings.current
         self._due = self._strangers_due = self._backups_due = self._safe_size = 0.0
 
     def sweep(self, db: Database) -> None:
         """Follow the clock, and sweep if that is due."""
+        if shortening.shortened(self._swept_by, settings := self._settings.current):
+            self._due = self._strangers_due = self._backups_due = self._safe_size = 0.0
+        self._swept_by = settings
         try:
             if self.soundness.in_doubt or self.soundness.damaged:
                 self._sweep_strangers(db)

@@ -1,6 +1,7 @@
 """Keep passes and hits within their share of the disk. The watchlist and the audit trail are never touched."""
 
 import logging
+from collections.abc import Set
 
 from sqlite_utils import Database
 
@@ -49,6 +50,30 @@ def stored_bytes(db: Database) -> int:
     return int(db.execute(f"SELECT total({_BYTES}) FROM passes").fetchone()[0])
 
 
+def beyond(db: Database, quota_bytes: float, gone: Set[str | int]) -> set[str | int]:
+    """The ids of the passes that a quota would take, once those in `gone` have gone."""
+    if sizes(db)[0] <= quota_bytes:
+        return set()
+    size_of = {id: size for id, size in db.execute(f"SELECT id, {_BYTES} FROM passes") if id not in gone}
+    if (stored := sum(size_of.values())) <= quota_bytes:
+        return set()
+    taken = set()
+    for condition in (_UNMATCHED, *_MATCHED.values()):
+        for (id,) in db.execute(_oldest(condition)).fetchall():
+            if stored > quota_bytes * (1 - SLACK) and id in size_of:
+                stored -= size_of.pop(id)
+                taken.add(id)
+    return taken
+
+
+def _oldest(condition: str) -> str:
+    return f"""
+        SELECT passes.id FROM passes LEFT JOIN hits USING (id)
+        LEFT JOIN restamped ON kind = 'passes' AND key = passes.id
+        WHERE {condition} ORDER BY coalesce(restamped.time, ended)
+    """
+
+
 def _make_room(db: Database, wanted: float) -> int:
     _, freed = _give_up(db, _UNMATCHED, wanted)
     for noun, condition in _MATCHED.items():
@@ -62,11 +87,7 @@ def _make_room(db: Database, wanted: float) -> int:
 
 def _give_up(db: Database, condition: str, wanted: float) -> tuple[int, int]:
     """Returns how many passes went, and their bytes."""
-    query = f"""
-        SELECT passes.id FROM passes LEFT JOIN hits USING (id)
-        LEFT JOIN restamped ON kind = 'passes' AND key = passes.id
-        WHERE {condition} ORDER BY coalesce(restamped.time, ended) LIMIT {BATCH}
-    """
+    query = f"{_oldest(condition)} LIMIT {BATCH}"
     count = freed = 0
     while freed < wanted:
         with writing(db):

@@ -1,6 +1,5 @@
 import os
 import pwd
-import time
 from pathlib import Path
 
 import click
@@ -25,17 +24,12 @@ def mqtt() -> None:
 def test(context: Context, mqtt: str | None) -> None:
     """Send a hit on nobody to the `test` topic, and read it back to prove that the broker passes it on."""
     from device.alerts.access import require_access
-    from device.alerts.accounts import claim_name
-    from device.alerts.events import payload, trial_message
-    from device.alerts.trial import try_out
-    from device.base.wall_clock import clock_synced
+    from device.alerts.trial import send_test_hit
 
     context.options = {"mqtt": mqtt}
     access = require_access(context.db, context.folder, context.settings)
-    claim_name(access)
-    message = trial_message(time.time(), context.settings.dashboard_url, clock_synced())
-    doubt = try_out(access, payload(message, access.device_id, time.time()))
-    click.echo(f"Sent test hit {message.event['id']} on {access.topic('test')} at {access.account.broker}")
+    hit_id, doubt = send_test_hit(access, context.settings.dashboard_url)
+    click.echo(f"Sent test hit {hit_id} on {access.topic('test')} at {access.account.broker}")
     click.echo(doubt or "It was read back, so the broker delivers it.", err=True)
 
 

@@ -3,19 +3,14 @@
 import sys
 from pathlib import Path
 
-import tomlkit
+from device.base.settings_file import SettingsFile
+from models.errors import UserError
 
-from device.base.private_files import write_private
-from models.toml import read_toml
-
-file, name = Path(sys.argv[1]), sys.argv[2]
-if sys.argv[3:]:
-    value = sys.stdin.read().removesuffix("\n")
-    settings = tomlkit.parse(file.read_text("utf-8-sig"))
-    if value:
-        settings[name] = value
+file, name = SettingsFile(Path(sys.argv[1]), variables=False), sys.argv[2]
+try:
+    if sys.argv[3:]:
+        file.write({name: sys.stdin.read().removesuffix("\n") or None})
     else:
-        settings.pop(name, None)
-    write_private(file, tomlkit.dumps(settings))
-else:
-    print(read_toml(file).get(name, ""))
+        print(file.written().get(name, ""))
+except UserError as error:
+    sys.exit(f"Error: {error}")

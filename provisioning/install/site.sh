@@ -59,6 +59,9 @@ set_up_proxy() {
     upstream=127.0.0.1:$(first_free {8080..8099})
     set_setting listen "$upstream"
   fi
+  # The service can write its settings, so root takes nothing from them on trust.
+  [[ $upstream =~ ^(\[[0-9A-Fa-f:.]+\]|[A-Za-z0-9._-]+):[0-9]+$ ]] ||
+    fail "The listen setting in $SETTINGS is not a plain HOST:PORT. Mend it, and run this again."
   sed -e "s/@PORT@/$PORT/" -e "s/@UPSTREAM@/${upstream/#0.0.0.0/127.0.0.1}/" "$RELEASE/provisioning/nginx.conf" >"$ETC/nginx.conf"
   [ -e /proc/net/if_inet6 ] || sed -i '/listen \[::\]/d' "$ETC/nginx.conf"
   make_certificate

@@ -11,6 +11,7 @@ import numpy as np
 
 from dashboard.app import create_app
 from device.base.settings import Settings
+from device.base.settings_file import SettingsFile
 from device.capture.video import Video
 from device.recognition.outcomes import Hit, Pass
 from device.recognition.pipeline import Pipeline
@@ -44,12 +45,15 @@ def upload(data, name="photo.png"):
 
 
 class Site(ExitStack):
-    def __init__(self, folder, models, **settings):
+    def __init__(self, folder, models, file=False, **settings):
+        """With `file`, its settings come from the folder's file and from variables, as a daemon's do."""
         super().__init__()
         self.folder, self.models = folder, models
         self.db = self.enter_context(open_database(folder))
         matcher = load_matcher(self.db, folder, models.embedder, 1)
-        self.appliance = self.enter_context(Appliance(folder, Settings(**settings), models, matcher))
+        source = SettingsFile(folder.settings, settings) if file else None
+        given = source.load() if source else Settings(**settings)
+        self.appliance = self.enter_context(Appliance(folder, given, models, matcher, file=source))
         self.app = create_app(self.appliance)
         self.app.testing = True
 

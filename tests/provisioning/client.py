@@ -1,10 +1,14 @@
-"""Run inside the container: `client.py hit ACCOUNT_JSON` prints the next hit, and `client.py URL` a page."""
+"""Run inside the container: `client.py hit ACCOUNT_JSON` prints the next hit, and `client.py URL` a page.
+
+`client.py set URL USER PASSWORD NAME VALUE` logs in, and saves a setting as the Settings page does.
+"""
 
 import json
+import re
 import ssl
 import sys
 import urllib.request
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from paho.mqtt import subscribe
 
@@ -16,5 +20,14 @@ if sys.argv[1] == "hit":
     print(subscribe.simple("doorsight/+/hit", qos=1, **place).payload.decode())
 else:
     tls = ssl.create_default_context(cafile="/var/lib/doorsight/tls/dashboard.crt")
-    with urllib.request.urlopen(sys.argv[1], context=tls) as answer:
-        print(answer.headers, answer.read().decode())
+    browser = urllib.request.build_opener(
+        urllib.request.HTTPSHandler(context=tls), urllib.request.HTTPCookieProcessor()
+    )
+    if sys.argv[1] == "set":
+        url, user, password, name, value = sys.argv[2:]
+        for path, form in (("/login", {"name": user, "password": password}), ("/system/settings", {name: value})):
+            token = re.search('name="csrf-token" content="([^"]+)"', browser.open(url + path).read().decode())[1]
+            browser.open(url + path, urlencode(form | {"csrf_token": token}).encode())
+    else:
+        with browser.open(sys.argv[1]) as answer:
+            print(answer.headers, answer.read().decode())

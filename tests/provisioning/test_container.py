@@ -17,6 +17,7 @@ INSTALL = "/src/install.sh --wheels /mnt/wheels --models /mnt/models"
 CLIENT = "/opt/doorsight/current/venv/bin/python /src/tests/provisioning/client.py"
 HOME = "/home/operator1"
 ADDRESS = "192.0.2.7"
+PASSWORD = "correct horse battery"
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +115,26 @@ def test_a_video_becomes_a_hit_on_the_broker(machine):
     machine.run("doorsight cameras remove Door")
 
 
+def test_the_service_and_the_command_change_settings_and_no_other_file(machine):
+    file = "/var/lib/doorsight/doorsight.toml"
+    machine.run("doorsight users add manager --role admin", input=f"{PASSWORD}\n")
+    before = service(machine, "MainPID"), machine.out(f"stat -c '%U %a' {file}; grep '^#' {file}")
+    machine.run(f"{CLIENT} set https://{ADDRESS} manager '{PASSWORD}' false_alerts_per_1000 2")
+    machine.run(f"cd {HOME}; doorsight settings set keep_audit_days 400")
+    assert machine.out(f"tail -2 {file}") == "false_alerts_per_1000 = 2\nkeep_audit_days = 400"
+    assert (service(machine, "MainPID"), machine.out(f"stat -c '%U %a' {file}; grep '^#' {file}")) == before
+    machine.run(f"echo 'decoder = 1' >> {file}")
+    wait_until(lambda: "last good settings" in service(machine, "StatusText"), what="the fault")
+    assert "waits for a restart" in machine.out("doorsight settings set decoder ffmpeg")
+    wait_until(lambda: "settings" not in service(machine, "StatusText"), what="the fault's end")
+
+    machine.run(f"systemctl stop doorsight; cp {file} /etc/door.toml; chmod 644 /etc/door.toml; mv {file} /srv/kept")
+    machine.run(f"ln -s /etc/door.toml {file}")
+    for command in ("doorsight", "doorsight --models /mnt/models"):
+        assert "Cannot write /etc/door.toml" in machine.run(f"{command} settings set quota_mb 20000", 1).stderr
+    machine.run(f"cmp /etc/door.toml /srv/kept; mv /srv/kept {file}; systemctl start doorsight")
+
+
 def test_a_frozen_inference_loop_is_restarted(machine):
     command = "/opt/doorsight/current/venv/bin/python /src/tests/provisioning/freezing.py run"
     drop_in = machine.path("/etc/systemd/system/doorsight.service.d/freeze.conf")
@@ -177,6 +198,14 @@ def test_a_version_that_migrates_and_then_fails_is_rolled_back(machine):
     assert machine.out("doorsight --version").endswith("99.0")
     assert (names(machine), hits(machine), service(machine, "SubState")) == (["Ada Lovelace"], 1, "running")
     assert machine.out(f"{CLIENT} https://{ADDRESS}/healthz").endswith("ok")
+
+
+def test_the_installer_puts_no_odd_address_from_the_settings_in_the_proxys_configuration(machine):
+    listen = machine.out("grep -oP 'proxy_pass http://\\K[^;]+' /etc/doorsight/nginx.conf | head -1")
+    machine.run("doorsight settings set listen 'door;way:8080'")
+    parts = "SOURCE=/src RELEASE=/opt/doorsight/current; for part in /src/provisioning/install/*.sh; do . $part; done"
+    assert "not a plain HOST:PORT" in machine.run(f"{parts}; set_up_proxy", 1).stderr
+    machine.run(f"doorsight settings set listen {listen}; grep -q {listen} /etc/doorsight/nginx.conf")
 
 
 def test_a_new_host_reaches_links_certificates_and_the_broker(machine):

@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from device.base.settings import Settings, load_settings
+from device.base.settings import Settings
+from device.base.settings_file import SettingsFile
 from tests.provisioning.container import ROOT
 from tests.provisioning.shell import installer
 
@@ -28,7 +29,7 @@ def test_the_example_settings_are_the_defaults(tmp_path):
     lines = re.findall(r"(?m)^# (\w+ = .*)", (PROVISIONING / "doorsight.toml").read_text())
     (example := tmp_path / "example.toml").write_text("\n".join(lines))
     assert len(lines) > 5
-    assert load_settings(example).model_dump() == Settings().model_dump()
+    assert SettingsFile(example).load().model_dump() == Settings().model_dump()
 
 
 def test_the_installer_changes_one_setting_and_keeps_the_rest(tmp_path):

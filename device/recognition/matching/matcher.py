@@ -88,6 +88,11 @@ class Matcher:
             self._fit(self.gallery.updated(entries, removed))
             self.revision += 1
 
+    def aim_at(self, false_alerts_per_1000: float) -> None:
+        with self._changing:
+            self.false_alerts_per_1000 = false_alerts_per_1000
+            self.revision += 1
+
     def match(self, feature: Array, looks: int = 1, final: bool = True) -> Match | None:
         """None if there is nobody to match."""
         known = self.known

@@ -1,14 +1,15 @@
 import pytest
 
 from device.base.addresses import Broker, parse_broker
-from device.base.settings import Settings, load_settings
+from device.base.settings import Settings
+from device.base.settings_file import SettingsFile
 from models.errors import UserError
 
 
 def load(tmp_path, content, **options):
     file = tmp_path / "doorsight.toml"
     file.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return load_settings(file, **options)
+    return SettingsFile(file, options).load()
 
 
 def test_options_beat_variables_which_beat_the_file(tmp_path, monkeypatch):
@@ -58,10 +59,10 @@ def test_a_bad_setting_is_named_in_one_line(tmp_path, content, told):
     assert "hunter2" not in str(refusal.value)
 
 
-def test_a_misspelt_variable_is_an_error(monkeypatch):
+def test_a_misspelt_variable_is_an_error(tmp_path, monkeypatch):
     monkeypatch.setenv("DOORSIGHT_LISTN", "127.0.0.1:1")
     with pytest.raises(UserError, match="DOORSIGHT_LISTEN"):
-        load_settings(None)
+        load(tmp_path, "")
 
 
 def test_paths_in_the_file_are_beside_it(tmp_path):
