@@ -1,15 +1,13 @@
-"""The waiting messages' way through one connection: in which order they go, and when they may be forgotten."""
+"""The waiting messages' way through one connection: how many go at once, and when they may be forgotten."""
 
-import heapq
-import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from itertools import chain, islice
+from collections.abc import Callable, Mapping
+from itertools import islice
 
 from sqlite_utils import Database
 
 from device.alerts.connection import Connection, refused
-from device.alerts.events import EXPIRES_SECONDS
+from device.alerts.lineup import Lineup
 from device.alerts.unsaved import Unsaved
 from device.store import outbox
 from device.store.outbox import Message
@@ -20,8 +18,6 @@ SETTLE_SECONDS = 1
 """A broker acknowledges before it saves. So a message goes again unless the broker is still there this much later."""
 RETRY_SECONDS = 5
 """Before a refused message is offered again."""
-
-Numbered = tuple[int, Message]
 
 
 class Delivery:
@@ -35,7 +31,7 @@ class Delivery:
         self._taken: set[int] = set()
         self._refused: dict[int, str] = {}
         self._retry_due = 0.0
-        self._passed = 0
+        self._lineup = Lineup(db, outbox.BROKER, unsaved, self._due)
 
     @property
     def refusal(self) -> str | None:
@@ -43,7 +39,7 @@ class Delivery:
 
     def send(self, prepare: Callable[[Message], tuple[str, str]]) -> None:
         """Fill the window. `prepare` gives a message's topic and payload."""
-        for number, message in islice(chain(self._live(), self._backlog()), WINDOW - len(self.in_flight)):
+        for number, message in islice(self._lineup, WINDOW - len(self.in_flight)):
             topic, payload = prepare(message)
             self._taken.add(number)
             self.in_flight[self._connection.publish(topic, payload)] = number, topic
@@ -71,33 +67,9 @@ class Delivery:
 
     def _offer_again(self) -> None:
         self._taken -= self._refused.keys()
-        self._passed = 0
+        self._lineup.rewind()
         waiting = {*self._unsaved.waiting(), *outbox.numbers(self._db, 0, outbox.MAX_WAITING)}
         self._refused = {number: why for number, why in self._refused.items() if number in waiting}
 
     def _due(self, number: int) -> bool:
         return number not in self._taken and number not in self._delivered
-
-    def _saved(self, number: int) -> Iterator[Numbered]:
-        if self._due(number) and (message := outbox.get(self._db, number)):
-            yield number, message
-
-    def _in_memory(self) -> Iterator[Numbered]:
-        return (one for one in self._unsaved.waiting().items() if self._due(one[0]))
-
-    def _live(self) -> Iterator[Numbered]:
-        """The hits that can still be acted on."""
-        start, end = time.time() - EXPIRES_SECONDS, time.time() + EXPIRES_SECONDS
-        yield from (one for one in self._in_memory() if one[1].topic == "hit" and start <= one[1].time <= end)
-        for number in outbox.hits_between(self._db, start, end):
-            yield from self._saved(number)
-
-    def _backlog(self) -> Iterator[Numbered]:
-        """In the order of the events, so a review follows its hit, and a fault's clearing the fault."""
-        yield from heapq.merge(self._outbox(), self._in_memory(), key=lambda one: one[1].time)
-
-    def _outbox(self) -> Iterator[Numbered]:
-        while numbers := outbox.numbers(self._db, self._passed, WINDOW):
-            for number in numbers:
-                yield from self._saved(number)
-                self._passed = number

@@ -3,12 +3,14 @@
 import base64
 import json
 import uuid
+from dataclasses import replace
 from datetime import datetime, timezone
 from typing import Any
 
 from device.store.database import new_id
 from device.store.hits import HitRecord
 from device.store.outbox import Message
+from device.store.people import Person
 
 LATE_SECONDS = 10
 EXPIRES_SECONDS = 60
@@ -31,9 +33,13 @@ def message(topic: str, event_id: str, time: float, data: dict[str, Any], hit_id
     return Message(topic, time, event, hit_id)
 
 
-def hit_message(hit: HitRecord, name: str, dashboard_url: str, clock_synced: bool, topic: str = "hit") -> Message:
+def hit_message(
+    hit: HitRecord, person: Person | None, dashboard_url: str, clock_synced: bool, topic: str = "hit"
+) -> Message:
+    """Only a trial is on no person."""
+    name, external_id, reason = (person.name, person.external_id, person.reason) if person else ("Test", None, "")
     data = {
-        "person": {"id": hit.person_id, "name": name},
+        "person": {"id": hit.person_id, "name": name, "external_id": external_id, "reason": reason},
         "list": hit.list,
         "camera": hit.camera,
         "camera_id": hit.camera_id,
@@ -44,7 +50,8 @@ def hit_message(hit: HitRecord, name: str, dashboard_url: str, clock_synced: boo
         "clock_synced": clock_synced,
         "url": f"{dashboard_url}/hits/{hit.id}" if topic == "hit" else dashboard_url,  # a test is not stored
     }
-    return message(topic, hit.id, hit.time, data, hit.id)
+    made = message(topic, hit.id, hit.time, data, hit.id)
+    return replace(made, list_id=person.list_id if person else None, camera_id=hit.camera_id)
 
 
 def review_message(hit_id: str, verdict: str, reviewer: str, time: float) -> Message:
@@ -59,12 +66,14 @@ def review_message(hit_id: str, verdict: str, reviewer: str, time: float) -> Mes
 def trial_message(time: float, dashboard_url: str, clock_synced: bool) -> Message:
     """A hit on nobody, for trying out what listens."""
     hit = HitRecord(new_id(), "test", "test", "test", "test", True, time, 1.0, 0.5, False, None, None)
-    return hit_message(hit, "Test", dashboard_url, clock_synced, "test")
+    return hit_message(hit, None, dashboard_url, clock_synced, "test")
 
 
 def payload(message: Message, device_id: str, now: float, pictures: bool = False) -> str:
     """The message as it is sent now. Only `late` differs from one delivery to the next."""
     data = message.event["data"] | {"late": abs(now - message.time) > LATE_SECONDS}
+    if "person" in data and "reason" not in data["person"]:  # release 0.1.0 left it waiting
+        data["person"] = data["person"] | {"external_id": None, "reason": ""}
     if pictures and message.face:
         data["picture"] = base64.b64encode(message.face).decode()
     return json.dumps(message.event | {"source": f"/doorsight/{device_id}", "data": data})

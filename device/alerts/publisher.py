@@ -17,6 +17,7 @@ from device.alerts.connection import Connection, connect
 from device.alerts.delivery import SETTLE_SECONDS, Delivery
 from device.alerts.events import payload
 from device.alerts.home_assistant import HomeAssistant
+from device.alerts.lineup import forget
 from device.alerts.unsaved import Unsaved
 from device.base.folder import DataFolder
 from device.base.settings import LiveSettings
@@ -134,15 +135,7 @@ class Publisher(Worker):
 
     def _forget(self, db: Database, delivery: Delivery) -> None:
         self._settling = len(delivery.accepted)
-        if in_memory := {number for number in self._delivered if number < 0}:
-            self.unsaved.remove(in_memory)
-            self._delivered -= in_memory
-        if self._delivered:
-            try:
-                outbox.remove(db, self._delivered)
-                self._delivered.clear()
-            except sqlite3.DatabaseError as error:
-                log.debug("Delivered messages stay in the outbox for now: %s", error)
+        forget(db, self.unsaved, self._delivered)
 
     def _report(self, problem: str | None) -> None:
         broker = self.access and self.access.account.broker

@@ -23,12 +23,17 @@ _RECORDS = {
     "Reviews": "SELECT id, NULL FROM reviews",
     "Cameras, or changes to them": "SELECT json_array(id, name, address, zone), name FROM cameras",
     "Cameras' certificates": "SELECT json_array(place, fingerprint), place FROM certificates",
+    "Destinations, or changes to them": "SELECT json_array(id, name, url, secret, choices), name FROM destinations",
     "Users, or their new passwords and roles": "SELECT json_array(id, role, password_hash), name FROM users",
     "API tokens": "SELECT id, name FROM tokens",
     "Audit entries": "SELECT json_array(time, action, subject), NULL FROM audit",
 }
 """What identifies each record, its name, and for a change, whose it is."""
-_REVOKED = {"Removed users who would be back": "users", "Revoked API tokens that would work again": "tokens"}
+_REVOKED = {
+    "Removed users who would be back": "users",
+    "Revoked API tokens that would work again": "tokens",
+    "Removed destinations that would get alerts again": "destinations",
+}
 
 
 def losses(

@@ -32,14 +32,14 @@ _HIT, _REVIEWS = TypeAdapter(HitRecord), TypeAdapter(list[Review])
 def due(db: Database, box: str, limit: int) -> list[tuple[int, str, bool]]:
     """The number, the hit's id, and whether it is gone. The newest first, so that a live hit goes ahead of a backlog.
 
-    A hit in the outbox's backlog waits for its alert, so that no review on the leader can overtake that.
+    A hit in the broker's backlog waits for its alert, so that no review on the leader can overtake that.
     """
     query = """
         SELECT number, hit_id, gone FROM unsent_hits AS unsent WHERE box = ? AND NOT EXISTS (
-            SELECT 1 FROM outbox WHERE hit_id = unsent.hit_id AND topic = 'hit' AND +time < ?
+            SELECT 1 FROM outbox WHERE hit_id = unsent.hit_id AND +recipient = ? AND topic = 'hit' AND +time < ?
         ) ORDER BY number DESC LIMIT ?
     """
-    return db.execute(query, [box, time.time() - EXPIRES_SECONDS, limit]).fetchall()
+    return db.execute(query, [box, outbox.BROKER, time.time() - EXPIRES_SECONDS, limit]).fetchall()
 
 
 def waiting(db: Database, box: str) -> list[HitUpdate]:
@@ -159,10 +159,11 @@ def take_from_leader(db: Database, update: HitUpdate) -> None:
     _merge(db, update.id, held, theirs, unsent)
     if not unsent:
         db.execute("DELETE FROM unsent_hits WHERE hit_id = ?", [update.id])  # it is no news to the leader
-    if theirs["verdict"] != held["verdict"] and rows.read(db, "outbox", "hit_id", update.id):
-        # The leader's review has overtaken what still waits here, so it is said once more after that.
+    if theirs["verdict"] != held["verdict"] and held["alerts"]:
+        # This box's destinations have yet to hear of it. The broker hears again if it overtook what still waits here.
+        overtook = outbox.waits_for_broker(db, update.id)
         for last in [one for one in reviews.of(db, update.id) if one.verdict == theirs["verdict"]][-1:]:
-            outbox.add(db, review_message(update.id, last.verdict, last.user, last.time))
+            outbox.add(db, review_message(update.id, last.verdict, last.user, last.time), broker=overtook)
 
 
 def _merge(db: Database, hit_id: str, ours: Row, theirs: Row, both_changed: bool) -> None:

@@ -58,8 +58,8 @@ def review(
         if reviews.add(db, made, two_person):
             if verdict == CONFIRMED and not follows(db):  # a leader does so when it hears
                 withdraw_exclusions(db, hit, user.id)
-            if hit.alerts and publish:
-                outbox.add(db, review_message(hit.id, verdict, user.name, made.time))
+            if hit.alerts:
+                outbox.add(db, review_message(hit.id, verdict, user.name, made.time), broker=publish)
         return _require(db, hit_id)
 
 

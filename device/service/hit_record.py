@@ -8,8 +8,8 @@ from device.store import people
 from device.store.hits import HitRecord
 
 
-def hit_record(db: Database, hit: Hit, camera: str) -> tuple[HitRecord, str] | None:
-    """The hit's row and the person's name, unless they have just been erased."""
+def hit_record(db: Database, hit: Hit, camera: str) -> tuple[HitRecord, people.Person] | None:
+    """The hit's row and its person, unless they have just been erased."""
     match = hit.match
     if (person := people.get(db, match.person)) is None:
         return None
@@ -28,4 +28,4 @@ def hit_record(db: Database, hit: Hit, camera: str) -> tuple[HitRecord, str] | N
         runner_up_id=rival.person if rival else None,
         runner_up_score=rival.score if rival else None,
     )
-    return record, person.name
+    return record, person

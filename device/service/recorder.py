@@ -184,11 +184,11 @@ class Recorder(Worker):
         """None if the person has just been erased."""
         if not (found := hit_record(db, hit, self._camera_name(hit.record.camera))):
             return None
-        record, name = found
+        record, person = found
         face, message, test = jpeg(hit.face), None, hit.record.walk_test
         if self._publisher.access and (record.alerts or test):
             url = review_url(db, record.person_id) or self._settings.current.dashboard_url
-            message = replace(hit_message(record, name, url, clock_synced(), "test" if test else "hit"), face=face)
+            message = replace(hit_message(record, person, url, clock_synced(), "test" if test else "hit"), face=face)
         return _Described(hit.record, record, face, jpeg(scene(hit), 80), message)
 
 

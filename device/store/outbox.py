@@ -1,20 +1,24 @@
-"""Messages that have yet to reach the broker."""
+"""Messages that have yet to be delivered: a row for each message and recipient, be that the broker or a destination."""
 
 import json
 import logging
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlite_utils import Database
 
-from device.store import ages
+from device.store import ages, destinations
 from device.store.database import meta, set_meta, writing
+from device.store.destinations import Destination
 
 log = logging.getLogger(__name__)
 
+BROKER = "broker"
+"""Any other recipient is a destination's id."""
 MAX_WAITING = 10_000
-"""Past it, the oldest fault gives way, and with no fault left, the oldest hit with its reviews."""
+"""For each recipient. Past it, its oldest fault gives way, and with no fault left, its oldest hit with its reviews."""
 
 
 @dataclass(frozen=True)
@@ -27,15 +31,53 @@ class Message:
     """The message is erased with this hit."""
     face: bytes | None = field(default=None, repr=False)
     """A hit's JPEG. The outbox keeps no copy of its own."""
+    list_id: str | None = None
+    camera_id: str | None = None
+    """With `list_id`, what destinations choose by. The outbox keeps neither."""
 
 
-def add(db: Database, message: Message) -> None:
-    """Call it inside the transaction of the change that the message announces."""
+def add(db: Database, message: Message, broker: bool = True) -> None:
+    """For all who want it. Call it inside the transaction of the change that the message announces.
+
+    `broker` is whether the broker is among them.
+    """
+    known = destinations.everyone(db)
+    if message.topic == "review":
+        # A follower's hit has its box in the camera's id, and is that box's to tell its destinations of.
+        query = """
+            SELECT list_id, camera_id FROM hits JOIN people ON people.id = person_id
+            WHERE hits.id = ? AND NOT instr(camera_id, ':')
+        """
+        if own := db.execute(query, [message.hit_id]).fetchone():
+            message = replace(message, list_id=own[0], camera_id=own[1])
+        else:
+            known = []
+    add_for(db, message, recipients(message, known, broker))
+
+
+def recipients(message: Message, known: Iterable[Destination], broker: bool) -> list[str]:
+    return [BROKER] * broker + [one.id for one in known if _wants(one, message)]
+
+
+def _wants(destination: Destination, message: Message) -> bool:
+    choices = destination.choices
+    if message.topic == "fault":
+        wanted = choices.faults and message.event["data"]["subject"] != destination.id
+    else:
+        wanted = message.topic == "hit" or (message.topic == "review" and choices.reviews)
+    pairs = ((message.list_id, choices.lists), (message.camera_id, choices.cameras))
+    return wanted and all(id is None or chosen is None or id in chosen for id, chosen in pairs)
+
+
+def add_for(db: Database, message: Message, recipients: Iterable[str]) -> None:
     row = [message.topic, message.time, message.hit_id, json.dumps(message.event)]
-    db.execute("INSERT INTO outbox (topic, time, hit_id, event) VALUES (?, ?, ?, ?)", row)
-    if size(db) > MAX_WAITING:
-        query = "SELECT number, hit_id FROM outbox WHERE number < last_insert_rowid() ORDER BY hit_id IS NOT NULL, 1"
-        _give_up(db, "number = ? OR hit_id = ?", db.execute(f"{query} LIMIT 1").fetchone(), "the outbox is full")
+    for recipient in recipients:
+        statement = "INSERT INTO outbox (topic, time, hit_id, event, recipient) VALUES (?, ?, ?, ?, ?)"
+        added = db.execute(statement, [*row, recipient]).lastrowid
+        if size(db, recipient) > MAX_WAITING:
+            query = "SELECT number, hit_id FROM outbox WHERE recipient = ? AND number < ?"
+            oldest = db.execute(f"{query} ORDER BY hit_id IS NOT NULL, 1 LIMIT 1", [recipient, added]).fetchone()
+            _give_up(db, "+recipient = ? AND (number = ? OR hit_id = ?)", [recipient, *oldest], "the outbox is full")
 
 
 def expire(db: Database, before: float) -> None:
@@ -48,24 +90,38 @@ def expire(db: Database, before: float) -> None:
 
 
 def _give_up(db: Database, condition: str, values: Collection[Any], why: str) -> None:
-    count = db.execute(f"DELETE FROM outbox WHERE {condition}", list(values)).rowcount
-    set_meta(db, "outbox_given_up", given_up(db) + count)
-    log.error("Gave up %d undelivered message(s): %s", count, why)
+    counts = Counter(one for (one,) in db.execute(f"SELECT recipient FROM outbox WHERE {condition}", list(values)))
+    db.execute(f"DELETE FROM outbox WHERE {condition}", list(values))
+    for recipient, count in counts.items():
+        count_given_up(db, recipient, count)
+        whom = "the broker" if recipient == BROKER else f"destination {recipient}"
+        log.error("Gave up %d undelivered message(s) for %s: %s", count, whom, why)
+
+
+def count_given_up(db: Database, recipient: str, count: int) -> None:
+    if recipient == BROKER:
+        set_meta(db, "outbox_given_up", given_up(db) + count)
+    else:
+        db.execute("UPDATE destinations SET given_up = given_up + ? WHERE id = ?", [count, recipient])
 
 
 def given_up(db: Database) -> int:
-    """How many messages were never delivered, in the life of this database."""
+    """How many messages never reached the broker, in the life of this database."""
     return int(meta(db, "outbox_given_up") or 0)
 
 
-def numbers(db: Database, after: int, limit: int) -> list[int]:
-    query = "SELECT number FROM outbox WHERE number > ? ORDER BY number LIMIT ?"
-    return [number for (number,) in db.execute(query, [after, limit])]
+def numbers(db: Database, after: int, limit: int, recipient: str = BROKER) -> list[int]:
+    query = "SELECT number FROM outbox WHERE recipient = ? AND number > ? ORDER BY number LIMIT ?"
+    return [number for (number,) in db.execute(query, [recipient, after, limit])]
 
 
-def hits_between(db: Database, start: float, end: float) -> list[int]:
-    query = "SELECT number FROM outbox WHERE topic = 'hit' AND time BETWEEN ? AND ? ORDER BY time"
-    return [number for (number,) in db.execute(query, [start, end])]
+def hits_between(db: Database, start: float, end: float, recipient: str = BROKER) -> list[int]:
+    query = "SELECT number FROM outbox WHERE +recipient = ? AND topic = 'hit' AND time BETWEEN ? AND ? ORDER BY time"
+    return [number for (number,) in db.execute(query, [recipient, start, end])]
+
+
+def waits_for_broker(db: Database, hit_id: str) -> bool:
+    return bool(db.table("outbox").count_where("hit_id = ? AND +recipient = ?", [hit_id, BROKER]))
 
 
 def get(db: Database, number: int) -> Message | None:
@@ -80,5 +136,5 @@ def remove(db: Database, numbers: Collection[int]) -> None:
         db.conn.executemany("DELETE FROM outbox WHERE number = ?", [(number,) for number in numbers])
 
 
-def size(db: Database) -> int:
-    return db.table("outbox").count
+def size(db: Database, recipient: str = BROKER) -> int:
+    return db.table("outbox").count_where("recipient = ?", [recipient])

@@ -14,7 +14,7 @@ from device.store.database import is_locked
 
 WATCHING = ("people", "features", "lists", "cameras")
 """A row that is lost from one of these costs hits."""
-NEEDED = ("meta", "erased", "outbox", *WATCHING)
+NEEDED = ("meta", "erased", "outbox", "destinations", *WATCHING)
 """What alerting reads. They are small enough to go through at once."""
 
 _INTACT = {"outbox": "json_valid(event)"}
