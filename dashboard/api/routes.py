@@ -147,7 +147,7 @@ def get_best_face(hit_id: str) -> Response:
 @reviewer
 @operation("image/jpeg")
 def get_scene(hit_id: str) -> Response:
-    """The camera's picture, with everyone else blurred."""
+    """The camera's picture, with all but the person's head and body blurred."""
     return hit_pages.picture(hit_id, "scene")
 
 

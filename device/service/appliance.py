@@ -29,6 +29,7 @@ from device.recognition.pipeline import Pipeline
 from device.service import health
 from device.service.cameras import Cameras
 from device.service.faults import Faults
+from device.service.hit_picture import with_bystanders
 from device.service.loop import InferenceLoop
 from device.service.recorder import WRITES, Recorder
 from device.service.settings_keeper import SettingsKeeper
@@ -80,7 +81,9 @@ class Appliance:
         """From the command line, and so not stored."""
         self.failed = threading.Event()
         """Set when a thread has died. The process should then exit, to be started afresh."""
-        self.loop = InferenceLoop(Pipeline(models, matcher), lambda outcome: self.recorder.report(outcome))
+        self.loop = InferenceLoop(
+            Pipeline(models, matcher), lambda outcome: self.recorder.report(with_bystanders(outcome, models.detector))
+        )
         self.models = self.loop.queued(models)
         """For any thread but the loop's."""
         sweeper = Sweeper(self.live)
