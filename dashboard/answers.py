@@ -17,6 +17,7 @@ from werkzeug.exceptions import HTTPException
 
 from dashboard.current import appliance, found, is_api, is_script
 from device.store.database import is_damage
+from device.store.versions import Outdated
 from models.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -50,6 +51,7 @@ def download(name: str, write: Callable[[IO[bytes]], None]) -> Response:
 
 def handle_errors(app: Flask) -> None:
     app.register_error_handler(UserError, lambda error: _refusal(400, str(error)))
+    app.register_error_handler(Outdated, lambda error: _refusal(409, str(error)))
     app.register_error_handler(CSRFError, lambda _: _refusal(400, "This page is out of date. Reload it and try again."))
     app.register_error_handler(HTTPException, _http_error)
     app.register_error_handler(Exception, _storage_error)

@@ -5,10 +5,10 @@ from datetime import date, datetime, time
 from typing import Annotated, Any, Literal, TypeVar
 
 from flask import request
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from werkzeug.exceptions import BadRequest
 
-from dashboard.current import database
+from dashboard.current import database, is_api
 from device.store import hit_search, lists, passes, people
 from device.store.hit_search import Cursor, HitFilter, StoredHit
 from device.store.passes import StoredPass
@@ -31,6 +31,14 @@ def _iso_only(value: Any) -> Any:
 Day = Annotated[date, BeforeValidator(_iso_only), Field(strict=True)]
 FilterDay = Annotated[Day, Field(ge=date(1971, 1, 1), le=date(2999, 12, 31))]
 """One that has a timestamp in every time zone."""
+
+
+def _one_list(key: str) -> str:
+    """Pages send ids. A program may send either, and spells it exactly."""
+    return lists.unambiguous(database(), key, exactly=True) if is_api() else key
+
+
+ListKey = Annotated[str, AfterValidator(_one_list)]
 
 
 class Input(BaseModel):
@@ -90,7 +98,7 @@ class PassQuery(Paged):
 class PeopleQuery(Input):
     q: str = Field("", max_length=200)
     """Parts of the name or external id, or the id."""
-    list: str = ""
+    list: ListKey = ""
     """A list's name or id."""
     page: int = Field(1, ge=1)
     limit: int = Field(48, ge=1, le=500)
@@ -102,7 +110,7 @@ class PeopleQuery(Input):
 
 class PersonFields(Input):
     name: str = ""
-    list: str = ""
+    list: ListKey = ""
     """A list's name or id. Empty for the first list."""
     external_id: str | None = None
     """Their key in another system. No two people share one."""
@@ -110,6 +118,11 @@ class PersonFields(Input):
     notes: str = ""
     expires: Day | None = None
     """The last day on which they match, in site time."""
+
+
+class PersonEdit(PersonFields):
+    version: str | None = None
+    """The person's, as you read it. If they have been changed since, the answer is 409 and nothing is saved."""
 
 
 def parsed(model: type[Model], values: Any) -> Model:
@@ -135,7 +148,7 @@ def json_body(model: type[Model]) -> Model:
         raise UserError("The body's JSON is nested too deeply. Send one object of plain values.") from None
 
 
-def uploaded_photos() -> list[Upload]:
+def uploaded_photos(ask: bool = False) -> list[Upload]:
     """The files sent as `photos`. A field `face-N` picks a face in the Nth, both counted from 0."""
     files = [file for file in request.files.getlist("photos") if file.filename]
     if not 0 < len(files) <= MAX_PHOTOS:
@@ -148,6 +161,6 @@ def uploaded_photos() -> list[Upload]:
         if key.startswith("face-") and not (key in fields and value.isdecimal() and len(value) < 9):
             raise UserError(f"Cannot use {key!r}: send face-N=M for the Mth face of the Nth photo, both from 0.")
     return [
-        Upload(label, file.read(), request.form.get(field, type=int))
+        Upload(label, file.read(), request.form.get(field, type=int), ask)
         for label, file, field in zip(labels, files, fields, strict=True)
     ]

@@ -25,7 +25,8 @@ def add() -> ResponseReturnValue:
 
 @blueprint.post("/<list_id>")
 def edit(list_id: str) -> ResponseReturnValue:
-    lists.edit(database(), list_id, user().id, name=request.form["name"], alerts=_alerts())
+    form = request.form
+    lists.edit(database(), list_id, user().id, name=form["name"], alerts=_alerts(), version=form.get("version"))
     return done("List saved.")
 
 

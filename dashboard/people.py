@@ -2,12 +2,22 @@
 
 from collections.abc import Sequence
 
-from flask import Blueprint, Response, current_app, jsonify, render_template, request
+from flask import Blueprint, Response, current_app, flash, jsonify, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from dashboard.answers import done, download, jpeg_response
 from dashboard.current import appliance, database, found
-from dashboard.inputs import MAX_PHOTOS, PHOTOS_BYTES, PeopleQuery, PersonFields, parsed, query, uploaded_photos
+from dashboard.inputs import (
+    MAX_PHOTOS,
+    PHOTOS_BYTES,
+    Model,
+    PeopleQuery,
+    PersonEdit,
+    PersonFields,
+    parsed,
+    query,
+    uploaded_photos,
+)
 from dashboard.permissions import reviewer, upload, user
 from dashboard.wording import counted
 from device.store import erasure, exclusions, hit_search, lists, people, photos
@@ -35,8 +45,8 @@ def new() -> str:
 @blueprint.post("")
 @upload(PHOTOS_BYTES)
 def add() -> ResponseReturnValue:
-    """Once a face is chosen, the same photos come again. Those already enrolled lead to the same person."""
-    uploads = uploaded_photos()
+    """If a face has to be chosen, nobody is enrolled until the same photos come again with the answer."""
+    uploads = uploaded_photos(ask=True)
     return after_enrolling(enrol_new_person(uploads), uploads)
 
 
@@ -58,14 +68,14 @@ def show(person_id: str) -> str:
 
 @blueprint.post("/<person_id>")
 def edit(person_id: str) -> ResponseReturnValue:
-    people.edit(database(), person_id, user().id, **_fields().model_dump())
+    people.edit(database(), person_id, user().id, **_fields(PersonEdit).model_dump())
     return _back_to(person_id, "Saved.")
 
 
 @blueprint.post("/<person_id>/photos")
 @upload(PHOTOS_BYTES)
 def add_photos(person_id: str) -> ResponseReturnValue:
-    uploads = uploaded_photos()
+    uploads = uploaded_photos(ask=True)
     return after_enrolling(enrol_more(person_id, uploads), uploads)
 
 
@@ -128,7 +138,7 @@ def list_choices() -> list[tuple[str, str]]:
 
 def enrol_new_person(pictures: Sequence[enrol.Picture]) -> EnrolmentReport:
     """Under the name and details in the request's form."""
-    box, fields = appliance(), _fields()
+    box, fields = appliance(), _fields(PersonFields)
     details = Details(**fields.model_dump(exclude={"name"}))
     return enrol.add_person(database(), box.models, box.matcher, fields.name, pictures, user().id, details)
 
@@ -139,18 +149,21 @@ def enrol_more(person_id: str, pictures: Sequence[enrol.Picture]) -> EnrolmentRe
 
 
 def after_enrolling(report: EnrolmentReport, uploads: Sequence[enrol.Upload] = ()) -> ResponseReturnValue:
-    """On to the person's page, unless there is something to read or to choose."""
-    if report.person_id and not report.refusals and not report.warnings:
-        added = f"{counted(report.new_photos, 'photo')} added." if report.new_photos else "Already enrolled."
-        return _back_to(report.person_id, "Enrolled." if report.new_people else added)
+    """Once anyone is enrolled the form is finished, so any refusals and warnings are read on the person's page."""
     positions = {one.name: index for index, one in enumerate(uploads)}
-    return jsonify(result=render_template("_enrolled.html", report=report, positions=positions))
+    remarks = report.refusals or report.warnings
+    result = render_template("_enrolled.html", report=report, positions=positions) if remarks else None
+    if not report.person_id:
+        return jsonify(result=result)
+    added = f"{counted(report.new_photos, 'photo')} added." if report.new_photos else "Already enrolled."
+    flash("Enrolled." if report.new_people else added)
+    return jsonify(result=result, location=url_for("people.show", person_id=report.person_id))
 
 
-def _fields() -> PersonFields:
+def _fields(model: type[Model]) -> Model:
     """Any other field is refused: a misspelt `expires` would otherwise list someone for ever."""
     sent = {key: value for key, value in request.form.items() if not key.startswith(("face-", "photos"))}
-    return parsed(PersonFields, sent | {"expires": sent.get("expires") or None})
+    return parsed(model, sent | {"expires": sent.get("expires") or None})
 
 
 def _back_to(person_id: str, message: str) -> ResponseReturnValue:

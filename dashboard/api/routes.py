@@ -14,7 +14,7 @@ from dashboard.inputs import (
     HitQuery,
     PassQuery,
     PeopleQuery,
-    PersonFields,
+    PersonEdit,
     json_body,
     query,
     uploaded_photos,
@@ -62,10 +62,10 @@ def get_person(person_id: str) -> Json:
 
 
 @blueprint.patch("/people/<person_id>")
-@operation(schemas.PersonJson, body=PersonFields)
+@operation(schemas.PersonJson, body=PersonEdit)
 def edit_person(person_id: str) -> Json:
     """Change the fields that are sent, and leave the rest."""
-    person, changes = people_pages.stored_person(person_id), json_body(PersonFields)
+    person, changes = people_pages.stored_person(person_id), json_body(PersonEdit)
     edited = people.edit(database(), person.id, user().id, **changes.model_dump(exclude_unset=True))
     return _json(schemas.PersonJson, edited)
 

@@ -25,6 +25,8 @@ class PersonJson(Output, title="Person"):
     notes: str
     expires: date | None
     created: datetime
+    version: str
+    """Send it with an edit, so that the edit cannot undo someone else's."""
 
 
 class People(Output):

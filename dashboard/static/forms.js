@@ -1,10 +1,12 @@
 // Forms are sent from here, so that a refusal loses nothing that was typed or chosen.
 
+import { carryTo, tell } from "./drafts.js";
 import { SCRIPT_HEADERS } from "./requests.js";
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.getAttribute("method") !== "post" || "download" in form.dataset) return;
+  if (form.getAttribute("method") !== "post") return carryTo(form.getAttribute("action") ?? location);
+  if ("download" in form.dataset) return;
   event.preventDefault();
   if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
   form.querySelector(":scope > .refusal")?.remove();
@@ -32,7 +34,14 @@ function send(form, url, data) {
   request.setRequestHeader("X-CSRFToken", document.querySelector("meta[name=csrf-token]").content);
   request.onloadend = () => {
     const answer = request.response ?? { error: unanswered(request.status) };
-    if (answer.location) return location.assign(answer.location);
+    if (answer.location) {
+      carryTo(answer.location, { done: form, result: answer.result });
+      return location.assign(answer.location);
+    }
+    if (request.status === 409 && form.elements.version) {
+      carryTo(location, { outdated: form, refusal: answer.error });
+      return location.reload();
+    }
     form.ariaBusy = null;
     if (progress) progress.hidden = true;
     if (answer.error) refuse(form, answer.error);
@@ -52,10 +61,7 @@ function show(element, html) {
 }
 
 function refuse(form, text) {
-  const note = Object.assign(document.createElement("p"), { className: "refusal note bad", role: "alert" });
-  note.textContent = text;
-  form.append(note);
-  note.scrollIntoView({ block: "nearest" });
+  tell(form, "refusal bad", text).scrollIntoView({ block: "nearest" });
 }
 
 // A page that the Back button brings back must not stay busy, or show what has since changed.

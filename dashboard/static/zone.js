@@ -12,7 +12,8 @@ const within = (value) => Math.round(Math.min(Math.max(value, 0), 1) * 1000) / 1
 const dots = (points) => points.map((point) => `M${point}h0`).join("");
 
 function draw() {
-  field.value = JSON.stringify(corners);
+  const unchanged = String(corners) === String(JSON.parse(field.defaultValue));
+  field.value = unchanged ? field.defaultValue : JSON.stringify(corners);
   sheet.querySelector("polygon").setAttribute("points", corners.join(" "));
   sheet.querySelector(".corners").setAttribute("d", dots(corners));
   sheet.querySelector(".cursor").setAttribute("d", dots([cursor]));

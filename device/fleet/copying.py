@@ -8,7 +8,7 @@ from sqlite_utils import Database
 from device.base.folder import DataFolder
 from device.fleet import dropping, hit_updates, ledger, logins, proofs, rows, rules
 from device.fleet.messages import Page, Position, Record, Row, Tables
-from device.store import erasure, revisions
+from device.store import erasure
 from device.store.database import has, meta, set_meta
 from device.store.following import leader_lacks
 
@@ -33,6 +33,16 @@ def apply(db: Database, folder: DataFolder, page: Page) -> None:
     ledger.set_position(db, position)
 
 
+def refused(db: Database) -> list[str]:
+    """The leader's people whom this box erased by itself, before it joined, and so will never store."""
+    query = """
+        SELECT erased.id FROM erased CROSS JOIN ledger ON kind = 'person' AND ledger.id = erased.id
+        WHERE ledger.revision > ?
+        AND NOT EXISTS (SELECT 1 FROM ledger WHERE kind = 'erased' AND id = erased.id AND proof IS NOT NULL)
+    """
+    return sorted(person_id for (person_id,) in db.execute(query, [ledger.mark(db)]))
+
+
 def _apply_record(db: Database, folder: DataFolder, record: Record) -> None:
     if record.kind == "users":
         logins.copy(db, record.tables["users"])
@@ -54,7 +64,7 @@ def _put_person(db: Database, person_id: str, tables: Tables) -> None:
     # Whoever had this external id before has a later change on its way.
     taken = [tables["people"][0]["external_id"], person_id]
     db.execute("UPDATE people SET external_id = NULL WHERE external_id = ? AND id != ?", taken)
-    rows.put(db, "people", tables["people"], id=person_id, revision=revisions.advance(db))
+    rows.put_person(db, person_id, tables["people"][0])
     for table in ledger.FACES:
         if held.get(table, []) != (theirs := tables.get(table, [])):
             if any(row not in theirs for row in held.get(table, ())):

@@ -35,6 +35,7 @@ class Follower:
         """When the leader last answered."""
         self.lead = 0.0
         """Seconds by which this box's clock is ahead of the leader's."""
+        self.refused = copying.refused(db)
         self._db, self._folder, self._vitals, self._back_up = db, folder, vitals, back_up
         self._ticket = b""
         self._got: list[int] = []
@@ -126,4 +127,5 @@ class Follower:
             for update in page.updates:
                 hit_updates.take_from_leader(db, update)
         if rules.is_last(page):
+            self.refused = copying.refused(db)
             erasure.finish(db, seconds=1)  # before the leader is told that an erasure is applied

@@ -18,7 +18,7 @@ from device.fleet.membership import Membership
 from device.fleet.messages import PAGE, REQUEST, Announcement, Position, Rejected, Roster, Sealed, Vitals, unpack
 from device.fleet.troubles import FleetTrouble
 from device.store.database import meta, set_meta, writing
-from device.store.following import follows
+from device.store.following import follows, leader_url
 from models.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -170,8 +170,11 @@ class Node:
             yield from troubles.of_followers(self.role.contacts.known)
             if count := offers.count_undecided(self._db):
                 yield troubles.undecided(count)
-        elif self.role.lead:
+            return
+        if self.role.lead:
             yield FleetTrouble("clock", "clock", clocks.warning(self.role.lead))
+        if self.role.refused:
+            yield troubles.unmatched(self.role.refused, leader_url(self._db) or "")
 
 
 def _align(db: Database, folder: DataFolder, membership: Membership, own_url: str) -> None:

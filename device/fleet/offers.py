@@ -13,7 +13,7 @@ from sqlite_utils import Database
 from device.base.folder import DataFolder
 from device.fleet import ledger, rows, rules
 from device.fleet.messages import Record, Tables
-from device.store import audit, erasure, revisions, text
+from device.store import audit, erasure, text
 from device.store.database import has, writing
 from device.store.following import KEPT, editing, leader_lacks
 from models.errors import UserError
@@ -138,7 +138,7 @@ def _enrol(db: Database, person_id: str, tables: Tables) -> None:
         rows.put(db, "lists", [their_list])
     if db.table("people").count_where("external_id = ?", [person["external_id"]]):
         person = person | {"external_id": None}
-    rows.put(db, "people", [person], id=person_id, revision=revisions.advance(db))
+    rows.put_person(db, person_id, person)
     for table in ledger.FACES:
         new = [row for row in tables.get(table, ()) if not has(db, table, str(row["id"]))]
         rows.put(db, table, new, person_id=person_id)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from sqlite_utils import Database
 
 from device.fleet.messages import Row
+from device.store import revisions, text
 
 
 def read(db: Database, table: str, column: str, value: str) -> list[Row]:
@@ -21,3 +22,8 @@ def put(db: Database, table: str, rows: Iterable[Row], **fixed: str | float | No
         conflict = f"ON CONFLICT (id) DO UPDATE SET {updates}" if "id" in known else ""
         statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) {conflict}"
         db.execute(statement, [row[name] for name in columns])
+
+
+def put_person(db: Database, person_id: str, row: Row) -> None:
+    """The revision and the search key are this box's own, since the sender may be of another release."""
+    put(db, "people", [row], id=person_id, revision=revisions.advance(db), folded=text.folded(str(row["name"])))

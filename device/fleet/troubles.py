@@ -1,6 +1,6 @@
 """What is wrong in the fleet, as this box sees it. The daemon raises a fault for each."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from device.fleet import rules
@@ -35,3 +35,12 @@ def undecided(count: int) -> FleetTrouble:
         "An admin decides on the Fleet page, or with `doorsight fleet offers`."
     )
     return FleetTrouble("fleet", "offers", text)
+
+
+def unmatched(person_ids: Sequence[str], leader_url: str) -> FleetTrouble:
+    """This box holds no name for them, so it can only point at the leader's page."""
+    text = (
+        f"This box erased {rules.people(len(person_ids))} of the leader's watchlist before it joined, and will not "
+        f"match them. On the leader, erase them and enrol them anew. Start at {leader_url}/people/{person_ids[0]}"
+    )
+    return FleetTrouble("fleet", "erased", text, severity=len(person_ids))

@@ -75,7 +75,7 @@ def _index(db: Database, wanted: HitFilter) -> str:
     """Rare hits are fetched and then sorted. Common ones are met soonest by walking back in time."""
     if wanted.status == "held":
         return "hits_held"
-    words = text.folded(wanted.name).split()
+    words = text.terms(wanted.name)
     few = words and not db.execute(f"{_named(words)} LIMIT 1 OFFSET {FEW_PEOPLE}", words).fetchone()
     return "hits_by_person" if wanted.person_id or few else "hits_for_listing"
 
@@ -92,7 +92,7 @@ def _conditions(wanted: HitFilter, before: Cursor | None) -> Iterator[tuple[Any,
     for column in ("camera_id", "list", "person_id"):
         if value := getattr(wanted, column):
             yield f"{column} = ?", value
-    if words := text.folded(wanted.name).split():
+    if words := text.terms(wanted.name):
         yield f"person_id IN ({_named(words)})", *words
     if wanted.since is not None:
         yield "time >= ?", wanted.since

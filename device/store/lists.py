@@ -7,6 +7,7 @@ from sqlite_utils import Database
 from device.store import audit, revisions, text
 from device.store.database import has, is_id, new_id
 from device.store.following import editing
+from device.store.versions import Outdated, version_of
 from models.errors import UserError
 
 FIRST = "watchlist"
@@ -20,6 +21,10 @@ class PeopleList:
     name: str
     alerts: bool
     people: int
+
+    @property
+    def version(self) -> str:
+        return version_of(self.name, self.alerts)
 
 
 def everyone(db: Database) -> list[PeopleList]:
@@ -43,15 +48,15 @@ def named(db: Database, name: str) -> str | None:
     )
 
 
-def unambiguous(db: Database, typed: str) -> str:
-    """For what a user types, who may well mean a name. Refuses one list's name that is another's id."""
-    typed = typed.strip()
-    if has(db, "lists", typed) and (other := named(db, typed)) and other != typed:
+def unambiguous(db: Database, typed: str, *, exactly: bool = False) -> str:
+    """For what may well be meant as a name. Refuses one list's id that is another's name: in any case, or `exactly`."""
+    if has(db, "lists", typed := typed.strip()) and (other := named(db, typed)) and other != typed:
         names = {one.id: one.name for one in everyone(db)}
-        spelling = names[other].upper() if names[other] == typed else names[other]
-        raise UserError(
-            f"{typed!r} is the name of one list and the id of another. Give {spelling!r} or {names[typed]!r}."
-        )
+        if names[other] == typed or not exactly:
+            spelling = typed.upper() if names[other] == typed else names[other]
+            raise UserError(
+                f"{typed!r} is the name of one list and the id of another. Give {spelling!r} or {names[typed]!r}."
+            )
     return typed
 
 
@@ -74,10 +79,20 @@ def add(db: Database, name: str, alerts: bool, actor: str) -> str:
     return list_id
 
 
-def edit(db: Database, name_or_id: str, actor: str, *, name: str | None = None, alerts: bool | None = None) -> None:
+def edit(
+    db: Database,
+    name_or_id: str,
+    actor: str,
+    *,
+    name: str | None = None,
+    alerts: bool | None = None,
+    version: str | None = None,
+) -> None:
     """What is None stays as it is."""
     with editing(db):
         list_id = id_of(db, name_or_id)
+        if version not in (None, *(one.version for one in everyone(db) if one.id == list_id)):
+            raise Outdated("list")
         values = [None if name is None else _unused(db, name, list_id), alerts, list_id]
         db.execute("UPDATE lists SET name = coalesce(?, name), alerts = coalesce(?, alerts) WHERE id = ?", values)
         _changed(db, actor, "edit list", list_id)

@@ -9,8 +9,9 @@ from typing import Any
 from sqlite_utils import Database
 
 from device.store import audit, lists, revisions, text
-from device.store.database import new_id, reading
+from device.store.database import is_id, new_id, reading
 from device.store.following import editing
+from device.store.versions import Outdated, version_of
 from models.errors import UserError
 
 PAGE_SIZE = 48
@@ -54,6 +55,13 @@ class Person:
     def details(self) -> Details:
         return Details(self.list_id, self.external_id, self.reason, self.notes, self.expires)
 
+    @property
+    def version(self) -> str:
+        return version_of(self.name, vars(self.details))
+
+    def has_expired(self, today: date) -> bool:
+        return self.expires is not None and self.expires < today
+
     def as_json(self) -> dict[str, Any]:
         return vars(self) | {"expires": self.expires and self.expires.isoformat()}
 
@@ -85,7 +93,7 @@ def everyone(db: Database, words: str = "", list_id: str | None = None) -> Itera
 
 
 def named(db: Database, name: str, limit: int = -1) -> list[Person]:
-    """Those whose name is this one, but for case, accents and spacing."""
+    """Those whose name is this one, but for case, accents, punctuation and spacing."""
     return list(_select(db, "WHERE folded = ? LIMIT ?", [text.folded(name), limit]))
 
 
@@ -102,12 +110,20 @@ def find(db: Database, name_or_id: str) -> Person:
     found = [person for person in alike if person.name == wanted]
     found = found or [person for person in alike if person.name.casefold() == wanted.casefold()]
     if not found:
+        if is_id(wanted):
+            raise UserError("Nobody has that id. They may have been erased; `doorsight people list` shows who is left.")
         hint = f"Did you mean {alike[0].name!r}?" if alike else "`doorsight people list` shows who is enrolled."
         raise UserError(f"Nobody has the name or id {wanted!r}. {hint}")
     if len(found) > 1:
-        ids = ", ".join(person.id for person in found)
+        ids = ", ".join(f"{person.id} ({_marks(person)})" for person in found)
         raise UserError(f"{len(found)} people are named {wanted!r}. Give one of their ids: {ids}.")
     return found[0]
+
+
+def _marks(person: Person) -> str:
+    """What tells one from their namesakes."""
+    key = f", external id {person.external_id}" if person.external_id else ""
+    return f"on {person.list}{key}, enrolled {time.strftime('%Y-%m-%d %H:%M', time.localtime(person.created))}"
 
 
 def search(
@@ -147,10 +163,12 @@ def add(
     return person_id
 
 
-def edit(db: Database, person_id: str, actor: str, **changes: Any) -> Person:
+def edit(db: Database, person_id: str, actor: str, *, version: str | None = None, **changes: Any) -> Person:
     """Change `name` or any of Details' fields. The rest stay as they are."""
     with editing(db):
         before = require(db, person_id)
+        if version not in (None, before.version):
+            raise Outdated("person")
         name = changes.pop("name", before.name)
         row = _columns(db, name, replace(before.details, **changes), person_id)
         if row != _columns(db, before.name, before.details, person_id):
@@ -192,9 +210,13 @@ def _columns(db: Database, name: str, details: Details, person_id: str | None = 
 
 def _matching(words: str, list_id: str | None) -> tuple[str, list[str]]:
     conditions, values = ["1"], []
-    for word in text.paragraph(words, "search", text.MAX_NAME).split():
-        conditions.append("(instr(folded, ?) OR instr(lower(external_id), lower(?)) OR id = ?)")
-        values += [text.folded(word), word, word]
+    words = text.paragraph(words, "search", text.MAX_NAME)
+    wanted = set(text.terms(words))
+    for word in words.split():
+        if terms := wanted.intersection(text.terms(word)):  # a lone comma or dash asks for nothing
+            in_name = " AND ".join("instr(folded, ?)" for _ in terms)
+            conditions.append(f"({in_name} OR instr(lower(external_id), lower(?)) OR id = ?)")
+            values += [*terms, word, word]
     if list_id:
         conditions.append("list_id = ?")
         values.append(list_id)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Literal
 
 from models.errors import UserError
@@ -10,6 +11,13 @@ MAX_NAME = 200
 MAX_NOTES = 5000
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_APOSTROPHES = str.maketrans("", "", "'`´‘’ʹʻʼʾʿ′＇")
+_JOINING = ".-‐‒–—"
+"""A name may be typed with these, with spaces in their place, or with neither."""
+_BREAKS = re.compile(rf'[\s{re.escape(_JOINING)}_,;()"“”„«»·・、]+')
+_SPELLINGS = {"æ": "ae", "œ": "oe", "þ": "th", "ð": "d", "ŋ": "n", "ə": "e"}
+_IDEOGRAPHIC_SPACE = re.compile("(?<=[{0}]) (?=[{0}])".format("\\u1100-\\u11ff\\u3040-\\u9fff\\U00020000-\\U0003ffff"))
+"""Chinese, Japanese and Korean names are written with a space or without."""
 
 
 def paragraph(text: str, what: str, limit: int = MAX_NOTES) -> str:
@@ -34,6 +42,24 @@ def name_key(name: str, form: Literal["NFKC", "NFKD"] = "NFKC") -> str:
 
 
 def folded(text: str) -> str:
-    """For searching and sorting: also without accents. The database holds names in this form."""
-    letters = name_key(text.replace("’", "'"), "NFKD")
-    return " ".join("".join(c for c in letters if not unicodedata.combining(c)).replace("_", " ").split())
+    """For searching and sorting: in plain letters, and without punctuation. The database holds names in this form."""
+    letters = name_key(text.translate(_APOSTROPHES), "NFKD")
+    plain = " ".join("".join(map(_plain, letters)).split())
+    return _IDEOGRAPHIC_SPACE.sub("", plain) or name_key(text)
+
+
+def terms(search: str) -> list[str]:
+    """What must each be part of a folded name. So "Åberg,Zoë" finds Zoë Åberg, and "anne-marie" Anne Marie."""
+    parts = _BREAKS.split(unicodedata.normalize("NFKC", search.translate(_APOSTROPHES)))
+    return [term for part in parts for term in folded(part).split()] or name_key(search).split()
+
+
+@lru_cache(4096)
+def _plain(character: str) -> str:
+    """Unicode takes é apart, but says only in their names that ł and ø are l and o."""
+    if unicodedata.combining(character) or unicodedata.category(character) == "Cf" or character in _JOINING:
+        return ""
+    if _BREAKS.match(character):
+        return " "
+    marked = re.fullmatch(r"LATIN SMALL LETTER (?:DOTLESS )?(\w)(?: WITH .+)?", unicodedata.name(character, ""))
+    return marked[1].lower() if marked else _SPELLINGS.get(character, character)

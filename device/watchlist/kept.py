@@ -26,5 +26,5 @@ def left_alone(db: Database, candidate: Candidate, person: Person) -> Iterator[C
     if unsaved := [f"the {field} “{new}”" for field, (new, held) in pairs.items() if new and new != held]:
         text = f"their details were already stored, and stay as they are; edit them to set {', '.join(unsaved)}"
         yield Caveat(person.name, "kept", text)
-    if person.expires and person.expires < site_today():
+    if person.has_expired(site_today()):
         yield Caveat(person.name, "expired", f"their entry expired on {person.expires}, so they will not match")

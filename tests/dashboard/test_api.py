@@ -1,7 +1,7 @@
 import jsonschema
 import pytest
 
-from device.store import erasure, tokens, users
+from device.store import erasure, lists, tokens, users
 from device.store.database import reading
 from tests.dashboard.site import NAME, png, upload
 
@@ -131,3 +131,18 @@ def test_an_erasure_that_a_reader_holds_up_is_not_called_done(site, monkeypatch)
     with reading(site.db):
         site.db.execute("SELECT * FROM people").fetchall()
         assert client.delete(f"/api/v1/people/{person_id}").status_code == 202
+
+
+def test_an_edit_that_names_an_older_version_is_refused(site):
+    api, path = site.api(), f"/api/v1/people/{site.hit.person_id}"
+    read = api.get(path).json
+    saved = api.patch(path, json={"expires": "2040-01-01", "version": read["version"]}).json
+    assert api.patch(path, json={"expires": None, "version": read["version"]}).status_code == 409
+    assert api.get(path).json == saved != read
+
+    lists.edit(site.db, lists.FIRST, "test", name="Barred")
+    other = lists.add(site.db, "Watchlist", False, "test")
+    assert api.patch(path, json={"list": "Watchlist"}).json["list_id"] == other
+    assert api.patch(path, json={"list": "watchlist"}).json["list"] == "Barred"
+    lists.edit(site.db, other, "test", name="watchlist")
+    assert "the id of another" in api.patch(path, json={"list": "watchlist"}).json["error"]

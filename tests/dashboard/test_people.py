@@ -1,5 +1,4 @@
 import io
-import re
 import zipfile
 from datetime import date
 
@@ -91,8 +90,7 @@ def test_choosing_a_face_enrols_no_photo_that_was_refused(site, admin):
 
     first = admin.do("/people", name="New", photos=photos()).json["result"]
     assert 'name="face-3"' in first
-    hidden = dict(re.findall(r'type="hidden" name="([^"]+)" value="([^"]*)"', first))
-    second = admin.do("/people", name="New", photos=photos(), **hidden, **{"face-3": 1}).json["result"]
+    second = admin.do("/people", name="New", photos=photos(), **{"face-3": 1}).json["result"]
     assert "stranger.png" in second
     assert people.find(site.db, "New").photos == 3
 
@@ -105,11 +103,9 @@ def test_enrolling_someone_again_keeps_their_details_and_says_what_was_not_saved
         photos = [upload(orl_path(LISTED).read_bytes()), upload(png(30, LISTED), "group.png")]
         return admin.do("/people", name=NAME, list=staff, reason="", expires="", photos=photos, **more).json
 
-    first = send()["result"]
-    assert "the list “staff”" in first
-    send(**dict(re.findall(r'type="hidden" name="([^"]+)" value="([^"]*)"', first)), **{"face-1": 1})
+    assert "the list “staff”" in send(**{"face-1": 1})["result"]
     person = people.find(site.db, NAME)
-    assert (person.photos, person.reason, person.expires) == (2, "Trespass", date(2040, 1, 1))
+    assert (person.photos, person.details) == (2, people.Details(lists.FIRST, None, "Trespass", "", date(2040, 1, 1)))
 
 
 def test_any_date_that_an_import_stores_can_be_saved_again(site, admin):

@@ -37,3 +37,12 @@ def test_a_missing_photo_is_one_line(run, tmp_path):
         run("people", "add", "Ada", tmp_path / "a.jpg", status=1)
         == f"Refused {tmp_path}/a.jpg: there is no such file.\n"
     )
+
+
+def test_a_list_that_could_be_either_of_two_is_refused(run, ada):
+    run("lists", "edit", "watchlist", "--name", "Barred")
+    run("lists", "add", "Watchlist", "--log-only")
+    for command in (("people", "edit", ada, "--list"), ("people", "list", "--list"), ("lists", "remove")):
+        assert "Give 'Watchlist' or 'Barred'" in run(*command, "watchlist", status=1)
+    run("people", "edit", ada, "--list", "Watchlist")
+    assert [row["people"] for row in run("lists", "list", "--json")] == [0, 1]

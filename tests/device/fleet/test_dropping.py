@@ -73,3 +73,20 @@ def test_an_erasure_or_a_full_copy_that_drops_nobody_makes_no_backup(fleet):
     fleet.leader.restore(fleet.leader.back_up())
     fleet.settle()
     assert (own_backups.everything(fleet.followers[0].folder), told(fleet)) == ([], "")
+
+
+def test_a_box_that_erased_one_of_the_leaders_people_before_joining_says_so(fleet):
+    door, leader = fleet.followers[0], fleet.leader
+    ada = enrol(leader.db, "Ada")
+    ledger.lead(door.db, door.folder)
+    erasure.erase(door.db, door.folder, people.add(door.db, "Ada", "test", person_id=ada), "test")  # as from an export
+    ledger.follow(door.db, leader.settings.dashboard_url)
+    fleet.settle()
+    assert not people.get(door.db, ada)
+    assert fleet.troubles(door)["fleet", "erased"].endswith(f"https://leader.example/people/{ada}")
+    assert fleet.troubles(fleet.followers[1]) == {}
+
+    erasure.erase(leader.db, leader.folder, ada, "test")
+    again = enrol(leader.db, "Ada")
+    fleet.settle()
+    assert (people.get(door.db, again).name, fleet.troubles(door)) == ("Ada", {})

@@ -9,7 +9,7 @@ import pytest
 
 from device.fleet import boxes, copying, ledger, notes, offers
 from device.fleet.messages import PAGE, REQUEST, pack, unpack
-from device.store import exclusions, hit_search, users
+from device.store import exclusions, hit_search, people, users
 from device.store.ages import DAY
 from device.store.database import writing
 from device.store.migrations import m13_exclusion_views
@@ -150,3 +150,11 @@ def test_fields_columns_tables_and_records_of_a_later_edition_are_passed_over(fl
     fleet.settle()
     assert (hit_search.get(door.db, hit).verdict, ledger.digest(door.db)) == ("confirmed", ledger.digest(leader.db))
     assert "Upgrade this box" in told(door)
+
+
+def test_a_follower_makes_its_own_search_keys(fleet):
+    with writing(fleet.leader.db):
+        enrol(fleet.leader.db, "Søren O'Brien")
+        fleet.leader.db.execute("UPDATE people SET folded = lower(name)")  # as release 0.1.0 has it
+    fleet.settle()
+    assert people.search(fleet.followers[0].db, "soren obrien").total == 1

@@ -8,7 +8,7 @@ import pytest
 from device.recognition.matching.gallery import Listed
 from device.recognition.templates.evidence import unit
 from device.recognition.templates.photo_feature import feature_of
-from device.store import exclusions, features, people, photos
+from device.store import exclusions, features, lists, people, photos
 from device.store.database import writing
 from device.store.people import Details
 from device.watchlist.enrol import Upload, add_person
@@ -165,3 +165,22 @@ def test_an_external_id_belongs_to_one_person(watchlist, db):
         watchlist.add("Bob", (2, 1), details=Details(external_id="007"))
     with pytest.raises(UserError, match="already belongs to Ada"):
         people.edit(db, watchlist.add("Bob", (2, 1)).person_id, "tester", external_id=" 007 ")
+
+
+def test_adding_someone_again_replaces_nothing_and_says_so(watchlist, db):
+    held = Details(lists.FIRST, None, "Trespass", "Tall", date(2020, 1, 1))
+    ada = watchlist.add("Ada", (1, 1), details=held).person_id
+    for photo in ((1, 1), (1, 3)):
+        again = watchlist.add("ada", photo, details=Details("new list", None, "Theft", "Tall", date(2099, 1, 1)))
+        assert (again.person_id, again.updated_people, people.get(db, ada).details) == (ada, 0, held)
+        kept, expired = again.warnings
+        assert kept.text.endswith("the list “new list”, the reason “Theft”, the last day of matching “2099-01-01”")
+        assert "expired on 2020-01-01" in expired.text
+    assert (watchlist.counts(), len(lists.everyone(db))) == ([("Ada", 2)], 1)
+
+
+def test_a_list_that_has_just_been_removed_is_not_made_again_under_its_id(watchlist, db):
+    lists.remove(db, gone := lists.add(db, "staff", False, "tester"), "tester")
+    with pytest.raises(UserError, match="has been removed"):
+        watchlist.add("Ada", (1, 1), details=Details(gone))
+    assert (watchlist.counts(), len(lists.everyone(db))) == ([], 1)
