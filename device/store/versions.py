@@ -9,7 +9,7 @@ from models.errors import UserError
 class Outdated(UserError):
     def __init__(self, noun: str) -> None:
         super().__init__(
-            f"This {noun} was changed after you opened it, so nothing was saved. Check it, and save again."
+            f"Nothing was saved, since this {noun} was changed meanwhile. Check what is new, and save again."
         )
 
 

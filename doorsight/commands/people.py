@@ -226,7 +226,7 @@ def _show(report: EnrolmentReport, as_json: bool, dry_run: bool = False) -> None
         click.echo(json.dumps(report.as_json() | {"dry_run": dry_run}))
     else:
         for warning in report.warnings:
-            hint = " If it is the wrong one, remove it, and choose with --face N." if warning.faces else ""
+            hint = " If it is the wrong one, remove it; `people add` takes --face N." if warning.faces else ""
             click.echo(printable(f"Warning: {warning}.{hint}"), err=True)
         for refusal in report.refusals:
             hint = " With `people add`, --face N takes the Nth from the left." if refusal.choices else ""

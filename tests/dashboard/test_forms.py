@@ -77,6 +77,7 @@ def test_an_older_tab_shows_the_conflict_and_no_list_captures_anothers_people(pa
     expect(page.locator(".refusal")).to_contain_text(
         "List is now “Watchlist”. Last day of matching is now “2020-01-31”"
     )
+    expect(page.locator(".refusal")).to_be_in_viewport()
     assert people.get(db, person_id) == theirs
     expect(page.locator(".heading .soft")).to_contain_text("Expired Not matched after 31 Jan 2020 ·")
     press(page, "Save")
