@@ -11,11 +11,15 @@ from werkzeug.datastructures import FileStorage
 
 from dashboard.answers import download
 from dashboard.current import database, found
-from dashboard.import_job import Importer, Job
+from dashboard.import_job import PREVIEW_SECONDS, Importer
 from dashboard.people import list_choices
 from dashboard.permissions import upload, user
+from device.store import erasure, import_reports
 from device.store.following import check_editable
+from device.store.text import MAX_NAME
+from device.watchlist import table
 from device.watchlist.exporting import export_watchlist
+from device.watchlist.sources import ImportSource
 from models.errors import UserError
 
 blueprint = Blueprint("imports", __name__, url_prefix="/import")
@@ -28,8 +32,17 @@ MAX_FILES = 500
 
 @blueprint.get("")
 def index() -> str:
-    limits = {"max_bytes": MAX_BYTES, "max_files": MAX_FILES}
-    return render_template("import.html", job=_importer().job, lists=list_choices(), **limits)
+    db, job, recent = database(), _importer().job, import_reports.everything(database())
+    lines = []
+    if job and job.preview:
+        erased = erasure.erased_in(db)
+        lines = [line for line in job.preview.lines if erased.isdisjoint((line.person_id, line.other_id))]
+    if stored := next((one for one in recent if job and one.id == job.report_id), None):
+        lines = import_reports.lines(db, stored.id)
+    limits = {"max_bytes": MAX_BYTES, "max_files": MAX_FILES, "minutes": PREVIEW_SECONDS // 60}
+    return render_template(
+        "import.html", job=job, stored=stored, lines=lines, recent=recent, lists=list_choices(), **limits
+    )
 
 
 @blueprint.get("/progress")
@@ -37,10 +50,17 @@ def progress() -> str:
     return render_template("_import_job.html", job=_importer().job)
 
 
-@blueprint.get("/report.txt")
-def report() -> Response:
-    made = found(job.report if (job := _importer().job) else None, "report")
-    return Response("".join(f"{line}\n" for line in (made, *made.refusals, *made.warnings)), mimetype="text/plain")
+@blueprint.get("/reports/<report_id>")
+def report(report_id: str) -> str:
+    stored = found(import_reports.get(database(), report_id), "report")
+    return render_template("import_report.html", stored=stored, lines=import_reports.lines(database(), stored.id))
+
+
+@blueprint.post("/reports/<report_id>/export")
+def export_report(report_id: str) -> Response:
+    stored = found(import_reports.get(database(), report_id), "report")
+    lines = import_reports.as_csv(database(), stored, user().id)
+    return download(f"import-{stored.id[:8]}.csv", lambda file: file.writelines(map(str.encode, lines)))
 
 
 @blueprint.post("")
@@ -54,14 +74,21 @@ def start() -> ResponseReturnValue:
     name, count = Counter(file.filename for file in files).most_common(1)[0]
     if count > 1:
         raise UserError(f"{count} of the files are named {name}. Name each photo after its person, or send a zip.")
-    job = Job(request.form.get("list", ""), "dry_run" in request.form, user().id)
-    _importer().start(job, lambda folder: _save(files, folder))
+    list_id, erased_too = request.form.get("list", ""), "enrol_erased" in request.form
+    _importer().preview(lambda folder: ImportSource(_save(files, folder), list_id, _title(files), erased_too))
     return redirect(url_for(".index"))
 
 
-@blueprint.post("/clear")
-def clear() -> ResponseReturnValue:
-    _importer().forget_report()
+@blueprint.post("/<job_id>/confirm")
+def confirm(job_id: str) -> ResponseReturnValue:
+    check_editable(database())
+    _importer().confirm(job_id, user().id)
+    return redirect(url_for(".index"))
+
+
+@blueprint.post("/<job_id>/dismiss")
+def dismiss(job_id: str) -> ResponseReturnValue:
+    _importer().dismiss(job_id)
     return redirect(url_for(".index"))
 
 
@@ -70,10 +97,16 @@ def export() -> Response:
     return download("watchlist.zip", lambda file: export_watchlist(database(), file, user().id))
 
 
+def _title(files: list[FileStorage]) -> str:
+    """The name of the one file or folder that was chosen."""
+    tops = {str(file.filename).split("/")[0] for file in files}
+    return tops.pop()[-MAX_NAME:] if len(tops) == 1 else f"The upload of {len(files)} files"
+
+
 def _save(files: list[FileStorage], folder: Path) -> Path:
     """Loose files go into a zip, so that no name that a browser sent ever becomes a path on the box."""
     suffix = Path(str(files[0].filename)).suffix.lower()
-    if len(files) == 1 and suffix in (".zip", ".csv", ".tsv", ".xlsx", ".xls", ".ods"):
+    if len(files) == 1 and suffix in (".zip", *table.SUFFIXES):
         files[0].save(path := folder / f"upload{suffix}")
         return path
     with zipfile.ZipFile(path := folder / "upload.zip", "w") as archive:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from flask import Blueprint, Response, current_app, flash, jsonify, render_template, request, url_for
+from flask import Blueprint, Response, flash, jsonify, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from dashboard.answers import done, download, jpeg_response
@@ -126,7 +126,6 @@ def stored_person(person_id: str) -> Person:
 
 def erase_person(person_id: str) -> str | None:
     """Returns what to tell the user, if some of their bytes may be left."""
-    current_app.extensions["importer"].forget_report()
     if not erasure.erase(database(), folder := appliance().folder, stored_person(person_id).id, user().id):
         return erasure.NOT_SCRUBBED
     return (left := erasure.unreached(folder)) and f"Erased from the box. {left}"

@@ -1,4 +1,4 @@
-"""An embedder that never embeds the same picture twice."""
+"""Models that never work on the same picture twice."""
 
 import hashlib
 import math
@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from models.arrays import Array, Image
+from models.detector import Detection, Detector
 from models.embedder import Embedder
 from models.runtime import Network, in_chunks
 
@@ -40,6 +41,21 @@ class Memo:
         self.asked.update(keys)
         self.seconds += time.process_time() - started
         return np.array([self._features[key] for key in keys])
+
+
+class RememberingDetector(Detector):
+    def __init__(self, network: Network, limit: float) -> None:
+        """Past `limit` batches, it forgets them all."""
+        super().__init__(network)
+        self._limit = limit
+        self._found: dict[object, list[list[Detection]]] = {}
+
+    def detect(self, images: Image, min_confidence: float) -> list[list[Detection]]:
+        if len(self._found) > self._limit:
+            self._found.clear()
+        if (key := (hashlib.sha256(images.tobytes()).digest(), images.shape, min_confidence)) not in self._found:
+            self._found[key] = super().detect(images, min_confidence)
+        return [list(faces) for faces in self._found[key]]
 
 
 def remembering(embedder: Embedder, limit: float = math.inf) -> tuple[Embedder, Memo]:

@@ -22,10 +22,12 @@ _ONLY = {
     "pass_faces": f"pass_id IN ({_MATCHED})",
     "pass_features": "0",
     "offers": "0",
+    "imports": "0",
+    "import_lines": "0",
     "meta": "key NOT IN ('fleet_users', 'fleet_newer_users')",
 }
 """A passing stranger is kept for minutes, which a backup would turn into months. The fleet sends its offers and its
-signed users again, and a removal would not reach those here."""
+signed users again, and a removal would not reach those here. Nor would retention reach the reports of imports."""
 
 
 def back_up(db: Database, folder: DataFolder, target: Path | None = None, settings: Path | None = None) -> Path:

@@ -14,6 +14,8 @@ class DataFolder:
         self.profiles = path / "profiles"
         self.backups = path / "backups"
         """The box's own backups, which erasure and retention reach."""
+        self.importing = path / ".importing"
+        """Locked while an import writes."""
         self.unreached = path / ".unreached"
         """The names of files among those that an erasure could not change."""
 

@@ -43,7 +43,8 @@ AUDIT = Stamp("audit", "audit.number", "audit.time")
 OUTBOX = Stamp("outbox", "outbox.number", "outbox.time")
 ACTIVITY = Stamp("activity", "hour || camera_id", "hour * 3600")
 EXCLUSIONS = Stamp("exclusions", "exclusions.id", "expires", 366 * DAY, 90 * DAY)
-STAMPS = (PASSES, AUDIT, OUTBOX, ACTIVITY, EXCLUSIONS)
+IMPORTS = Stamp("imports", "imports.id", "imports.started")
+STAMPS = (IMPORTS, PASSES, AUDIT, OUTBOX, ACTIVITY, EXCLUSIONS)
 
 
 def shift(db: Database, step: float, since: float, now: float) -> None:

@@ -31,7 +31,7 @@ VACUUM_BYTES = 32 * 2**20
 
 _UNSCRUBBED = "unscrubbed"
 _HITS_UNSCRUBBED = "unscrubbed hits"
-_WATCHLIST, _NOTES = ("people", "features", "offers"), ("reviews", "outbox")
+_WATCHLIST, _NOTES = ("people", "features", "offers", "imports", "import_lines", "stated"), ("reviews", "outbox")
 """Where names, notes and features are."""
 _HITS = ("passes", "pass_faces", "hits", "hit_pictures")
 _IN_MEMORY = "PRAGMA temp_store = MEMORY"  # no copy outside the data folder

@@ -47,6 +47,11 @@ def owners(db: Database, digest: str) -> list[str]:
     return [person_id for (person_id,) in db.execute("SELECT person_id FROM photos WHERE digest = ?", [digest])]
 
 
+def former_owners(db: Database, digest: str) -> list[str]:
+    """Those who had a photo from this file, until it was removed or they were erased."""
+    return [id for (id,) in db.execute("SELECT person_id FROM former_photos WHERE digest = ?", [digest])]
+
+
 def add(db: Database, person_id: str, crop: Crop, digest: str, actor: str = COMMAND_LINE) -> str:
     row = {"id": new_id(), "person_id": person_id, "digest": digest, "added": time.time()} | crop_columns(crop)
     with editing(db):

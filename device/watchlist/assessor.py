@@ -81,7 +81,7 @@ class Assessor:
 
     def _read(self, candidate: Candidate, offer: PhotoSource, assessment: Assessment) -> None:
         loaded = offer.load()
-        digest = offer.digest or _digest(candidate.name, offer.face, loaded)
+        digest = offer.digest or digest_of(candidate.name, offer.face, loaded)
         # A user is asked also about a file that is known, since the wrong face may have been taken from it.
         chosen = self._chosen(offer, loaded) if offer.ask else None
         for owner in self.enrolled.owners(digest):
@@ -157,7 +157,7 @@ class Assessor:
 _TOO_MANY = f"a person has at most {MAX_PHOTOS} photos; remove some first"
 
 
-def _digest(name: str, face: int | None, loaded: bytes | StoredCrop) -> str:
+def digest_of(name: str, face: int | None, loaded: bytes | StoredCrop) -> str:
     """Of the file with the name that it came under, so that repeating an import finds someone who was renamed."""
     digest = hashlib.sha256(f"{name.casefold()}\0{face}\0".encode())
     digest.update(loaded if isinstance(loaded, bytes) else loaded.picture)

@@ -40,5 +40,5 @@ class Candidate:
     """Said to be all of one person."""
     details: Details = NO_DETAILS
     exported: Exported | None = None
-    updates: bool = True
-    """Whether its details replace those of someone who is already enrolled."""
+    endless: bool = False
+    """Their entry is said never to expire, where a blank says nothing."""

@@ -49,7 +49,7 @@ def add_person(
     holder = people.with_external_id(db, details.external_id) if details.external_id else None
     if holder and holder.name != name:
         people.check_free(db, details.external_id)
-    enroller.enrol(Candidate(name, name, _offers(pictures), details, updates=False))
+    enroller.enrol(Candidate(name, name, _offers(pictures), details))
     return enroller.report
 
 

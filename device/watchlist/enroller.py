@@ -1,7 +1,5 @@
 """Enrol candidates one at a time, each in a transaction of their own, and report on them."""
 
-import time
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,33 +7,31 @@ from sqlite_utils import Database
 
 from device.recognition.faces.in_photos import weakness
 from device.recognition.matching.matcher import Matcher
-from device.store import exclusions, features, lists, people, photos
+from device.store import features, lists, people, photos
 from device.store.database import is_id, new_id
 from device.store.following import check_editable, editing
-from device.store.pictures import StoredCrop
 from device.watchlist.assessor import Assessment, Assessor, NewPhoto
-from device.watchlist.candidates import Candidate, PhotoSource
+from device.watchlist.candidates import Candidate
 from device.watchlist.enrolled import Enrolled, Known
-from device.watchlist.enrolment_report import Caveat, EnrolmentReport, Refusal
-from device.watchlist.export_index import ExportedList
+from device.watchlist.enrolment_report import Caveat, EnrolmentReport
 from device.watchlist.kept import left_alone
 from device.watchlist.likeness import Likeness
 from device.watchlist.live_gallery import site_today
-from device.watchlist.photo_files import Unusable
 from models.arrays import Array
 from models.load import Models
 
 
 class Enroller:
+    _view = Enrolled
+    """How it looks people up."""
+
     def __init__(self, db: Database, models: Models, matcher: Matcher, actor: str, dry_run: bool = False) -> None:
         check_editable(db)
         self.report = EnrolmentReport()
         self._db, self._actor, self._dry_run = db, actor, dry_run
         self._likeness = Likeness(matcher, models.embedder)
-        self._enrolled = Enrolled(db, self._likeness)
+        self._enrolled = self._view(db, self._likeness)
         self._assessor = Assessor(db, models.detector, self._likeness, self._enrolled, self.report)
-        self._stated: dict[str, dict[str, Any]] = {}
-        """By person: the details that earlier candidates gave."""
         self._new_lists: set[str] = set()
 
     def enrol(self, candidate: Candidate, person_id: str | None = None) -> None:
@@ -54,61 +50,28 @@ class Enroller:
         feature = found.new[0].feature if found.new else None
         if len(found.new) > 1:
             feature = self._likeness.feature([photo.crop for photo in found.new])
-        changes = self._changes(candidate, person) if new or candidate.updates else self._keep(candidate, person)
+        changes = self._changes(candidate, person, new)
         if self._dry_run:
             if feature is not None:
                 self._enrolled.plan(person, feature, [photo.digest for photo in found.new])
         else:
             self._write(candidate, person, found, feature, changes)
+            if features.of(self._db, self._likeness.embedder.fingerprint, person.id) is None:
+                features.embed(self._db, self._likeness.embedder, [person.id])
         self._warn(candidate, person, found)
         if feature is not None:
             self._likeness.add(person.id, feature)
         self.report.new_people += new
         self.report.new_photos += len(found.new)
         self.report.known_photos += found.known
-        self.report.updated_people += bool(changes)
 
-    def restore_list(self, exported: ExportedList) -> None:
-        """An export adds lists. It changes none, except the first while nobody is on the watchlist."""
-        db, name = self._db, exported.name
-        stored = {one.id: one for one in lists.everyone(db)}
-        same = stored.get(lists.named(db, name) or "")
-        self._new_lists.add(name.casefold())
-        if exported.id == lists.FIRST and (not same or same.id == lists.FIRST) and not db.table("people").count:
-            if not self._dry_run and (not same or (same.name, same.alerts) != (name, exported.alerts)):
-                lists.edit(db, lists.FIRST, self._actor, name=name, alerts=exported.alerts)
-        elif not same and not self._dry_run:
-            lists.add(db, name, exported.alerts, self._actor)
-        elif same and same.alerts != exported.alerts:
-            here = "alerts here, and only logs" if same.alerts else "only logs here, and alerts"
-            self.report.warnings.append(Caveat(name, "details", f"this list {here} in the export; it stays as it is"))
-
-    def _changes(self, candidate: Candidate, person: Known) -> dict[str, Any]:
-        """What the candidate says anew of someone who is enrolled. A blank says nothing, and the first row wins."""
-        given = {key: value for key, value in vars(candidate.details).items() if value}
-        if candidate.exported or (person.external_id and person.external_id == candidate.details.external_id):
-            given["name"] = candidate.name
-        stored = people.get(self._db, person.id)
-        if stored and person.id not in self._stated:
+    def _changes(self, candidate: Candidate, person: Known, new: bool) -> dict[str, Any]:
+        """To the details of someone who is enrolled: none, and a word on whatever the candidate says otherwise."""
+        if not new:
             self.report.people.append(person.id)
-        if "list" in given:
-            given["list"] = lists.lookup(self._db, given["list"]) or self._new_list(candidate)
-        earlier = self._stated.setdefault(person.id, {})
-        if clash := [key for key, value in given.items() if earlier.setdefault(key, value) != value]:
-            self._caveat(candidate, f"an earlier row gives {person.name} another {' and '.join(clash)}, which stays")
-        if not stored:
-            return {}
-        held = vars(stored.details) | {"name": stored.name}
-        changes = {key: earlier[key] for key in given if earlier[key] != held[key]}
-        if "list" in changes:
-            to = {one.id: one.name for one in lists.everyone(self._db)}.get(changes["list"], candidate.details.list)
-            self._caveat(candidate, f"{stored.name} moves from the list {stored.list} to {to}")
-        return changes
-
-    def _keep(self, candidate: Candidate, person: Known) -> dict[str, Any]:
-        """No changes, and a word on whatever the candidate says otherwise."""
-        self.report.people.append(person.id)
-        self.report.warnings += left_alone(self._db, candidate, people.require(self._db, person.id))
+            self.report.warnings += left_alone(self._db, candidate, people.require(self._db, person.id))
+        elif candidate.details.list and not lists.lookup(self._db, candidate.details.list):
+            self._new_list(candidate)
         return {}
 
     def _new_list(self, candidate: Candidate) -> str:
@@ -135,24 +98,6 @@ class Enroller:
                 photos.add(db, person.id, photo.crop, photo.digest, actor)
             if not found.person and feature is not None:
                 features.put(db, embedder.fingerprint, person.id, feature)
-        self._restore_exclusions(candidate, person.id)
-        if features.of(db, embedder.fingerprint, person.id) is None:
-            features.embed(db, embedder, [person.id])
-
-    def _restore_exclusions(self, candidate: Candidate, person_id: str) -> None:
-        for offers, expires in candidate.exported.exclusions if candidate.exported else ():
-            held = {exclusions.picture(self._db, one.id) for one in exclusions.of(self._db, person_id)}
-            days = min((expires - time.time()) / 86_400, exclusions.MAX_DAYS)
-            if days > 0 and (views := list(self._views(offers))) and held.isdisjoint(view.picture for view in views):
-                exclusions.add(self._db, person_id, views[0], self._actor, days, more=views[1:])
-
-    def _views(self, offers: Sequence[PhotoSource]) -> Iterator[StoredCrop]:
-        for offer in offers[: exclusions.MAX_VIEWS]:
-            try:
-                if isinstance(crop := offer.load(), StoredCrop):
-                    yield crop
-            except Unusable as error:
-                self.report.refusals.append(Refusal(offer.label, str(error)))
 
     def _warn(self, candidate: Candidate, person: Known, found: Assessment) -> None:
         named = {person.id}
@@ -164,7 +109,7 @@ class Enroller:
         for photo in found.new:
             self._warn_if_guessed(photo)
             self._warn_if_hard(photo)
-        expires = candidate.details.expires if candidate.updates or not found.person else None
+        expires = candidate.details.expires if not found.person else None
         if expires and expires < site_today():
             text = f"the entry expired on {expires}, so {candidate.name} will not match"
             self.report.warnings.append(Caveat(candidate.label, "expired", text))

@@ -17,12 +17,14 @@ class Refusal:
     """With several faces, of which one has to be chosen: each of them, from left to right."""
     likely: int = 0
     """Of those."""
+    name: str = ""
+    """Whom an import's file or row names."""
 
     @classmethod
-    def of(cls, photo: str, error: UserError) -> "Refusal":
+    def of(cls, photo: str, error: UserError, name: str = "") -> "Refusal":
         """The error's sentences become the clauses of a cause."""
         cause = re.sub(r"(^|\. )([A-Z])(?=[a-z ])", lambda start: (start[1] and "; ") + start[2].lower(), str(error))
-        return cls(photo, cause.removesuffix("."))
+        return cls(photo, cause.removesuffix("."), name=name)
 
     def __str__(self) -> str:
         return f"{self.photo}: {self.cause}"

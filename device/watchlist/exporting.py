@@ -104,6 +104,8 @@ def _dossier(db: Database, person: people.Person) -> Iterator[File]:
         ),
         "runner_up_in": rows("SELECT id, camera, time, runner_up_score AS score FROM hits WHERE runner_up_id = :id"),
         "nearest_to": rows("SELECT id, camera, ended, score FROM passes WHERE nearest_id = :id AND person_id IS NULL"),
+        "imports": rows("""SELECT started AS time, kind, text FROM import_lines JOIN imports ON imports.id = import_id
+            WHERE person_id = :id AND kind IN ('new', 'changed', 'kept') ORDER BY started"""),
         "audit": rows("SELECT time, actor, action FROM audit WHERE subject = :id ORDER BY number"),
     }
     yield "person.json", json.dumps(held, ensure_ascii=False, indent=2).encode()

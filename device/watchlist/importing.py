@@ -1,157 +1,154 @@
 """Enrolling many people at once."""
 
-import os
-import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from sqlite_utils import Database
 
 from device.recognition.matching.matcher import Matcher
-from device.store import erasure, people
-from device.watchlist.candidates import Candidate, PhotoSource
-from device.watchlist.choice import chosen_face
-from device.watchlist.enroller import Enroller
+from device.store import import_reports, people
+from device.store.import_reports import ReportLine
+from device.watchlist.candidates import Candidate
 from device.watchlist.enrolment_report import Caveat, EnrolmentReport, Refusal
-from device.watchlist.export_index import ExportedList, from_index, read_index
-from device.watchlist.layouts import OneFace, from_folders, is_photo, is_table, unwrapped
+from device.watchlist.groups import Groups
+from device.watchlist.import_enroller import ImportEnroller
+from device.watchlist.layouts import FolderJudge, check_one_person, is_photo
 from device.watchlist.likeness import Likeness
-from device.watchlist.photo_files import Unusable, decode_photo, read_file
-from device.watchlist.table import NoHeader, from_table
-from device.watchlist.tree import INDEX, Place, Tree, open_tree, place_of
+from device.watchlist.recall import Recall
+from device.watchlist.sources import ImportSource, Item, items_of
 from models.errors import UserError
 from models.load import Models
+from models.memo import RememberingDetector, remembering
 
-Item = Candidate | Refusal | Caveat | ExportedList
+REMEMBERED = 30_000
+"""Results of each model. A photo takes about three of the detector's."""
+ERASED = (
+    "they were erased after this was imported or exported; "
+    "to bring them back, add them by hand, or choose to enrol erased people again"
+)
+
+
+@dataclass
+class ImportOutcome:
+    report: EnrolmentReport
+    lines: list[ReportLine] = field(default_factory=list)
+    erased: int = 0
+    """The rows or folders that were refused because their people had been erased."""
+    id: str | None = None
+    """Of the stored report. A dry run has none."""
+
+    @property
+    def counts(self) -> dict[str, int]:
+        report = self.report
+        counts = {key: value for key, value in vars(report).items() if isinstance(value, int)}
+        return counts | {"refusals": len(report.refusals), "warnings": len(report.warnings), "erased": self.erased}
+
+    @property
+    def extras(self) -> dict[str, Any]:
+        """The keys that its JSON has besides the report's."""
+        changes = [{"kind": one.kind, "name": one.name, "source": one.source, "text": one.text} for one in self.changes]
+        return {"changes": changes, "report_id": self.id}
+
+    @property
+    def changes(self) -> list[ReportLine]:
+        """Who is new or changed, and whose edits were kept."""
+        return [line for line in self.lines if line.kind in ("new", "changed", "kept")]
+
+
+def with_memory(models: Models) -> Models:
+    """Give the same ones to a preview and to its import, and the networks see each photo once."""
+    if isinstance(models.detector, RememberingDetector):
+        return models
+    detector = RememberingDetector(models.detector.network, REMEMBERED)
+    return replace(models, detector=detector, embedder=remembering(models.embedder, REMEMBERED)[0])
 
 
 def import_people(
     db: Database,
     models: Models,
     matcher: Matcher,
-    path: Path,
+    source: ImportSource,
     actor: str,
     *,
-    list_name: str = "",
     dry_run: bool = False,
-    confined: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
-) -> EnrolmentReport:
-    """From a folder, a zip or a CSV. `list_name` is for those who name no list. `progress` gets counts of photos.
-
-    Pass `confined` for an upload: its CSV may then name only files that came in the same zip.
-    """
-    enroller = Enroller(db, models, matcher, actor, dry_run)
-    report, erased = enroller.report, erasure.ever_erased(db)
-    people.tidied("anyone", people.Details(list_name))  # a bad list name is one error, not one for each person
-    with _items(path, confined, partial(_one_face, models, matcher)) as items:
-        report.refusals += [item for item in items if isinstance(item, Refusal)]
-        report.warnings += [item for item in items if isinstance(item, Caveat)]
-        for exported in (item for item in items if isinstance(item, ExportedList)):
-            enroller.restore_list(exported)
+) -> ImportOutcome:
+    """`progress` gets counts of photos."""
+    models = with_memory(models)
+    _, default = people.tidied("anyone", people.Details(source.list_name))  # one error, not one for each person
+    enroller = ImportEnroller(db, models, matcher, actor, dry_run, default.list)
+    outcome = ImportOutcome(enroller.report)
+    is_group = Groups(db, models.detector, Likeness(matcher, models.embedder)).is_group
+    with nullcontext() if dry_run else import_reports.lock(db), items_of(source, is_group) as found:
+        items = [_tidied(item) for item in found]
         candidates = [item for item in items if isinstance(item, Candidate)]
+        run = _Run(db, enroller, Recall(db, candidates), is_group, source.enrol_erased)
         done, total = 0, sum(len(candidate.offers) for candidate in candidates)
-        for candidate in candidates:
+        outcome.id = None if dry_run else import_reports.start(db, source.name, total, actor)
+        for item in items:
             progress(done, total)
-            try:
-                _check_wanted(candidate, erased)
-                enroller.enrol(
-                    replace(candidate, details=replace(candidate.details, list=candidate.details.list or list_name))
-                )
-            except UserError as error:
-                report.refusals.append(Refusal.of(candidate.label, error))
-            done += len(candidate.offers)
+            lines = run.carry_out(item)
+            done += len(item.offers) if isinstance(item, Candidate) else 0
+            outcome.lines += lines
+            outcome.erased += sum(line.kind == "erased" for line in lines)
+            if outcome.id:
+                import_reports.extend(db, outcome.id, lines, done, outcome.counts)
+        if outcome.id:
+            import_reports.finish(db, outcome.id)
         progress(done, total)
-    return report
+    return outcome
 
 
-def _check_wanted(candidate: Candidate, erased: set[str]) -> None:
-    if candidate.exported and candidate.exported.id in erased:
-        raise UserError("They were erased after this export was made. To bring them back, enrol them anew.")
-    if not candidate.offers:
-        raise UserError("They have no photo.")
-
-
-@contextmanager
-def _items(path: Path, confined: bool, one_face: OneFace) -> Iterator[list[Item]]:
-    if not path.is_dir() and not path.is_file():
-        raise UserError(f"There is no file or folder {path}. Name a folder of photos, a zip of one, or a CSV.")
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise UserError(f'{path.name} is a workbook. Save it as "CSV UTF-8", and import that.')
-    if path.is_file() and is_photo((path.name,)):
-        raise UserError(f"{path.name} is a single photo. Add it as a person, or import the folder that holds it.")
-    if path.is_dir() or path.suffix.lower() == ".zip" or zipfile.is_zipfile(path):
-        with open_tree(path) as tree:
-            yield _some(_from_tree(unwrapped(tree, None if path.is_dir() else one_face), path, confined), path)
-    else:
-        finder = _Finder({}, None if confined else path.parent)
-        yield _some(from_table(_read(partial(read_file, path), path.name), path.name, finder.reader), path)
-
-
-def _some(items: Iterable[Item], path: Path) -> list[Item]:
-    found = list(items)
-    if all(isinstance(item, Caveat) for item in found):
-        raise UserError(f"{path.name} names nobody. It should hold <name>/<photos>, <name>.jpg, or rows of a CSV.")
-    return found
-
-
-def _from_tree(tree: Tree, path: Path, confined: bool) -> Iterable[Item]:
-    """An export's index says who is who, or else a CSV beside the photos does, or else their names do."""
-    if read := tree.get((INDEX,)):
-        index = read_index(_read(read, INDEX))
-        return [*index.lists, *from_index(index, tree)]
-    finder = _Finder(tree, path if path.is_dir() and not confined else None)
-    items: list[Item] = []
-    for place, read in sorted(tree.items()):
-        if read and is_table(place):
-            with suppress(NoHeader):
-                items += from_table(_read(read, place[0]), place[0], finder.reader)
-    if not any(isinstance(item, Candidate | Refusal) for item in items):
-        return from_folders(tree)
-    if left := sorted(place for place, read in tree.items() if read and is_photo(place) and place not in finder.used):
-        items.append(Caveat("/".join(left[0]), "details", f"the CSV leaves out this photo, and {len(left) - 1:,} more"))
-    return items
-
-
-class _Finder:
-    """The file that a CSV's cell names: in the tree, or else on disk from `folder`, if there is one."""
-
-    def __init__(self, tree: Tree, folder: Path | None) -> None:
-        self.used: set[Place] = set()
-        self._tree = tree
-        self._folder = folder
-        self._any_case = {tuple(map(str.casefold, place)): place for place in tree}
-
-    def reader(self, cell: str) -> Callable[[], bytes]:
-        place = place_of(cell)
-        place = place if place in self._tree else self._any_case.get(tuple(map(str.casefold, place)), place)
-        self.used.add(place)
-        return self._tree.get(place) or partial(self._from_disk, cell)
-
-    def _from_disk(self, cell: str) -> bytes:
-        if "://" in cell:
-            raise Unusable("Doorsight downloads nothing; save the photo beside the CSV, and name its file")
-        if not self._folder:
-            raise Unusable("no such photo came with the CSV; put the CSV and its photos in one zip")
-        return read_file(self._folder / os.path.expanduser(cell.replace("\\", "/")))  # noqa: PTH111
-
-
-def _read(read: Callable[[], bytes], name: str) -> bytes:
+def _tidied(item: Item) -> Item:
+    if not isinstance(item, Candidate):
+        return item
     try:
-        return read()
-    except Unusable as error:
-        raise UserError(f"Cannot import {name}: {error}.") from error
+        name, details = people.tidied(item.name, item.details)
+    except UserError as error:
+        return Refusal.of(item.label, error, item.name)
+    return replace(item, name=name, details=details)
 
 
-def _one_face(models: Models, matcher: Matcher, offers: Sequence[PhotoSource]) -> bool:
-    """Whether a sample of these photos mostly shows one person."""
-    likeness, features = Likeness(matcher, models.embedder), []
-    for offer in offers[:: max(1, len(offers) // 8)]:
-        with suppress(Unusable):
-            if isinstance(data := offer.load(), bytes):
-                features.append(likeness.feature([chosen_face(models.detector, decode_photo(data))]))
-    face = likeness.commonest(features) if features else None
-    return face is None or sum(likeness.score(one, face) >= likeness.fits for one in features) > len(features) / 2
+@dataclass
+class _Run:
+    db: Database
+    enroller: ImportEnroller
+    recall: Recall
+    is_group: FolderJudge
+    enrol_erased: bool
+
+    def carry_out(self, item: Item) -> list[ReportLine]:
+        report = self.enroller.report
+        if isinstance(item, Candidate):
+            return self._enrol(item)
+        if isinstance(item, Refusal):
+            report.refusals.append(item)
+            return [ReportLine("refused", item.name, item.photo, item.cause)]
+        if caveat := item if isinstance(item, Caveat) else self.enroller.lists.restore(item):
+            report.warnings.append(caveat)
+            return [ReportLine("unused" if is_photo((caveat.photo,)) else "warning", "", caveat.photo, caveat.text)]
+        return []
+
+    def _enrol(self, candidate: Candidate) -> list[ReportLine]:
+        report, name, past = self.enroller.report, candidate.name, self.recall.past(candidate)
+        if self.recall.is_erased(candidate, past) and not self.enrol_erased:
+            report.refusals.append(Refusal(candidate.label, ERASED))
+            return [ReportLine("erased", name, candidate.label, ERASED)]
+        refused, warned, who, lines = len(report.refusals), len(report.warnings), None, list[ReportLine]()
+        try:
+            if not candidate.offers:
+                raise UserError("They have no photo.")
+            check_one_person(candidate, self.is_group)
+            who, lines = self.enroller.take(candidate, self.recall.as_now_known(candidate, past), past)
+        except UserError as error:
+            report.refusals.append(Refusal.of(candidate.label, error))
+        holder = people.with_external_id(self.db, candidate.details.external_id or "")  # a refusal may name them
+        lines += [
+            ReportLine("refused", name, one.photo, one.cause, who, holder.id if holder else None)
+            for one in report.refusals[refused:]
+        ]
+        return lines + [
+            ReportLine("warning", name, one.photo, one.text, who, one.other_id) for one in report.warnings[warned:]
+        ]

@@ -5,19 +5,33 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePosixPath
 
+from device.watchlist import table
 from device.watchlist.candidates import Candidate, PhotoSource
 from device.watchlist.enrolment_report import Refusal
 from device.watchlist.photo_files import SUFFIXES
 from device.watchlist.tree import INDEX, Place, Tree, inside
+from models.errors import UserError
 
-_COMPANIONS = {".txt", ".md", ".json", ".xml", ".xmp", ".aae", ".csv", ".tsv", ".xlsx", ".ods", ".db", ".yml", ".log"}
+FOLDERS_TRIED = 10
+"""Before anyone is enrolled, to see whether folders stand for people."""
+
+_COMPANIONS = {".txt", ".md", ".json", ".xml", ".xmp", ".aae", ".db", ".yml", ".log", *table.SUFFIXES}
 """Files that often lie among photos, and that nobody takes for one."""
 _SERIAL = re.compile(
     r"[\W\d_]*(img|image|dsc[nf]?|pxl|p|photo|pic|face|front|portrait|whatsapp.*|screenshot.*)?[\W\d_]*"
 )
 _COLLECTION = re.compile("people|persons|faces|photos|pictures|images|watchlist|staff|barred")
+_FROM_A_CAMERA = re.compile(
+    r"(img|image|dsc[nf]?|pxl|photo|picture|scan|untitled)([\W_]*\d.*)?|(whatsapp image|screen ?shot)\b.*|\d{8}_\d{6}.*"
+)
+_TABLE = "a table with the columns name and photo"
 
-OneFace = Callable[[Sequence[PhotoSource]], bool]
+FolderJudge = Callable[[str, Sequence[PhotoSource]], bool]
+"""Whether a folder of this name, with these photos, gathers several people."""
+
+
+class NamedFolder(Candidate):
+    """Nothing but their folder's name says who they are."""
 
 
 def is_photo(place: Place) -> bool:
@@ -25,15 +39,20 @@ def is_photo(place: Place) -> bool:
 
 
 def is_table(place: Place) -> bool:
-    return len(place) == 1 and suffix(place) in (".csv", ".tsv")
+    return suffix(place) in table.SUFFIXES
+
+
+def is_serial(stem: str) -> bool:
+    """Whether a file's name says nothing of who is in it."""
+    return bool(_SERIAL.fullmatch(stem.casefold()))
 
 
 def suffix(place: Place) -> str:
     return PurePosixPath(place[-1]).suffix.lower()
 
 
-def unwrapped(tree: Tree, one_face: OneFace | None) -> Tree:
-    """Without the folders that only wrap the rest. A zip passes `one_face`, as it may wrap `<name>.jpg` files too."""
+def unwrapped(tree: Tree, is_group: FolderJudge) -> Tree:
+    """Without the folders that only wrap the rest."""
     for start in (("clips", "faces"), (".storage", "train")):  # in Frigate's media folder, and Double Take's
         if found := inside(tree, *start):
             return found
@@ -41,27 +60,28 @@ def unwrapped(tree: Tree, one_face: OneFace | None) -> Tree:
     tops = {place[0] for place in photos}
     if tops <= {"train", "matches", "latest"} and any(len(place) > 2 and place[0] == "train" for place in photos):
         return inside(tree, "train")
-    indexed = (INDEX,) in tree or any(map(is_table, tree))
+    indexed = (INDEX,) in tree or any(len(place) == 1 and is_table(place) for place in tree)
     if indexed or len(tops) != 1 or len(photos[0]) == 1 or tops == {"train"}:
         return tree
     within = inside(tree, top := tops.pop())
-    return unwrapped(within, one_face) if _is_wrapper(top.casefold(), within, one_face) else tree
+    return unwrapped(within, is_group) if _is_wrapper(top, within, is_group) else tree
 
 
-def _is_wrapper(name: str, tree: Tree, one_face: OneFace | None) -> bool:
-    """Otherwise it is one person's folder."""
+def _is_wrapper(name: str, tree: Tree, is_group: FolderJudge) -> bool:
+    """Otherwise it is one person's folder, or its files' names are no names."""
     offers = [
         PhotoSource(place[0], read) for place, read in tree.items() if read and len(place) == 1 and is_photo(place)
     ]
-    if not offers or any(map(is_table, tree)) or _COLLECTION.fullmatch(name):
+    if not offers or any(map(is_table, tree)) or _COLLECTION.fullmatch(name.casefold()):
         return True
-    stems = [PurePosixPath(offer.label).stem.casefold().replace(name, "") for offer in offers]
-    if not one_face or all(_SERIAL.fullmatch(stem) for stem in stems):
-        return False
-    return len(offers) > 1 and not one_face(offers)
+    return not _are_serial(offers) and is_group(name, offers)
 
 
-def from_folders(tree: Tree) -> Iterator[Candidate | Refusal]:
+def _are_serial(offers: Sequence[PhotoSource]) -> bool:
+    return all(is_serial(PurePosixPath(offer.label).stem) for offer in offers)
+
+
+def from_folders(tree: Tree, is_group: FolderJudge) -> Iterator[Candidate | Refusal]:
     """Names are kept exactly as they are."""
     folders: dict[str, list[PhotoSource]] = defaultdict(list)
     occupied = {place[0] for place, read in tree.items() if read and suffix(place) not in _COMPANIONS}
@@ -71,14 +91,38 @@ def from_folders(tree: Tree) -> Iterator[Candidate | Refusal]:
             continue
         if not read:
             if len(place) == 1 and label not in occupied and label != "train":
-                yield Refusal(label, "the folder holds no photo, or cannot be read")
+                yield Refusal(label, "the folder holds no photo, or cannot be read", name=label)
         elif len(place) > 2:
-            yield Refusal(label, "it lies too deep; put photos at <name>/<photo> or <name>.jpg")
+            yield Refusal(label, "it lies too deep; put photos at <name>/<photo> or <name>.jpg", name=place[-2])
         elif len(place) == 2:
             folders[place[0]].append(PhotoSource(label, read))
+        elif _FROM_A_CAMERA.fullmatch(PurePosixPath(label).stem.casefold()):
+            yield Refusal(label, f"the file's name is no person's; rename it, or add {_TABLE}")
         else:
             yield Candidate(label, PurePosixPath(label).stem if is_photo(place) else label, [PhotoSource(label, read)])
-    yield from (Candidate(name, name, offers) for name, offers in folders.items())
+    yield from _from_named_folders(folders, is_group)
+
+
+def _from_named_folders(folders: dict[str, list[PhotoSource]], is_group: FolderJudge) -> Iterator[Candidate]:
+    """Where half of them are no one person's, the rest may only seem to be."""
+    sample = list(folders)[:: max(1, len(folders) // FOLDERS_TRIED)]
+    if (groups := [name for name in sample if is_group(name, folders[name])]) and 2 * len(groups) >= len(sample):
+        raise UserError(f"Nobody was imported, since the folder {groups[0]} {_group_flaw(folders[groups[0]])}.")
+    yield from (NamedFolder(name, name, offers) for name, offers in folders.items())
+
+
+def check_one_person(candidate: Candidate, is_group: FolderJudge) -> None:
+    """Call it at the candidate's turn, since it may run the models on their photos."""
+    if isinstance(candidate, NamedFolder) and is_group(candidate.name, candidate.offers):
+        raise UserError(f"The folder {_group_flaw(candidate.offers)}.")
+
+
+def _group_flaw(offers: Sequence[PhotoSource]) -> str:
+    if _are_serial(offers):
+        fix = f"give each person a folder, name each photo after its person, or add {_TABLE}"
+    else:
+        fix = f"import it by itself and choose its list, or add {_TABLE}"
+    return f"does not seem to be one person's; {fix}"
 
 
 def _is_frigate_attempt(place: Place) -> bool:

@@ -1,132 +1,130 @@
-"""A CSV of people, as spreadsheets save it."""
+"""A table of people, from a CSV or from a workbook's sheet."""
 
-import csv
-import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
 
 from device.store.people import Details
+from device.watchlist import columns, workbook
 from device.watchlist.candidates import Candidate, PhotoSource
-from device.watchlist.dates import parse_date
+from device.watchlist.csv_rows import HEADER_WITHIN, TableRow, read_table
+from device.watchlist.dates import is_never, order_of, parse_date
 from device.watchlist.enrolment_report import Caveat, Refusal
 from models.errors import UserError
 
-COLUMNS = ("name", "photo", "external_id", "list", "reason", "notes", "expires")
-HEADER_WITHIN = 30
-"""Rows. A title may come before the header."""
-MAX_LINES = 1_100_000
-"""Room for a spreadsheet that saves all of its 1,048,576 rows, empty or not."""
-MAX_LINE = 50_000
-"""Characters."""
+SUFFIXES = (".csv", ".tsv", *workbook.SUFFIXES, ".xlsb", ".numbers")
 
-_ALIASES = {column.replace("_", ""): column for column in COLUMNS} | {
-    alias: column
-    for column, aliases in {
-        "name": ("fullname",),
-        "photo": ("photos", "image", "picture", "photofile", "photopath"),
-        "notes": ("note",),
-        "expires": ("expiry", "expirydate", "expiration", "expirationdate", "expireson", "validuntil"),
-    }.items()
-    for alias in aliases
-}
-
-
-class NoHeader(UserError):
-    """The file is some other table."""
+_FORMULA_ERROR = re.compile(r"#(N/A|(REF|VALUE|DIV/0|NULL|NUM|SPILL|CALC)!|NAME\?|#+)|Err:\d+")
+_IS_HEADER: tuple[Callable[[list[str]], bool], ...] = (
+    lambda cells: not columns.missing(cells),
+    lambda cells: bool(columns.positions(cells)) and sum(map(bool, cells)) > 1,
+    lambda cells: bool(columns.positions(cells)),
+)
+"""A whole header, or else the row that comes nearest, so as to say what it lacks."""
 
 
 @dataclass(frozen=True)
-class CsvRow:
-    line: int
-    cells: list[str]
+class PeopleTable:
+    label: str
+    header: list[str]
+    rows: list[TableRow]
+    """Those below the header that hold anything."""
+    hidden: bool = False
+    blind: bool = False
+    """Its hidden rows and failed formulas cannot be told from the rest."""
+
+    @property
+    def flaw(self) -> str:
+        """Why nobody can be read from it, as a clause to follow its label. Empty if they can."""
+        if self.hidden:
+            return "is hidden; show it to import it"
+        if not self.header:
+            return "has no header with the columns name and photo; add one"
+        if missing := " or ".join(columns.missing(self.header)):
+            headings = ", ".join(filter(None, self.header))[:200]
+            return f"has no {missing} column among its headings ({headings}); rename or add one"
+        return ""
+
+
+def tables_in(data: bytes, file: str) -> list[PeopleTable]:
+    """One for a CSV, and one for each sheet that holds anything."""
+    if file.lower().endswith((".xlsb", ".numbers")):
+        raise UserError(f'{file} is a kind of workbook that cannot be read. Save it as .xlsx or "CSV UTF-8".')
+    if file.lower().endswith(workbook.SUFFIXES):
+        sheets = [sheet for sheet in workbook.read_sheets(data, file) if sheet.rows]
+        tables = (_sheet(f"{file} sheet {one.name}" if sheets[1:] else file, one) for one in sheets)
+        return [replace(table, blind=file.lower().endswith(".xls")) for table in tables]
+    for is_header in _IS_HEADER:
+        if found := read_table(data, file, is_header):
+            return [PeopleTable(file, found[0].cells, [row for row in found[1] if any(row.cells)])]
+    return [PeopleTable(file, [], [])]
+
+
+def _sheet(label: str, sheet: workbook.Sheet) -> PeopleTable:
+    for is_header in _IS_HEADER:
+        for number, row in enumerate(sheet.rows[:HEADER_WITHIN]):
+            if is_header(row.cells):
+                return PeopleTable(label, row.cells, sheet.rows[number + 1 :], sheet.hidden)
+    return PeopleTable(label, [], [], sheet.hidden)
 
 
 def from_table(
-    data: bytes, file: str, reader: Callable[[str], Callable[[], bytes]]
+    table: PeopleTable, reader: Callable[[str], Callable[[], bytes]]
 ) -> Iterator[Candidate | Refusal | Caveat]:
     """`reader` finds the file that a photo cell names. Rows with one external id are one person."""
-    if not (table := read_table(data, file, lambda cells: {"name", "photo"} <= set(map(_key, cells)))):
-        raise NoHeader(f"{file} has no header with the columns name and photo. Add one, and save it as CSV.")
-    header, rows = table
-    keys = [_key(cell) for cell in header.cells]
-    if repeated := [key for key in COLUMNS if keys.count(key) > 1]:
-        raise UserError(f"{file} has two {repeated[0]} columns. Remove one.")
-    if unknown := [cell for cell, key in zip(header.cells, keys, strict=True) if cell and not key]:
-        yield Caveat(file, "details", f"ignoring the columns {', '.join(unknown)}; those read are {', '.join(COLUMNS)}")
+    columns.check_single(table.header, table.label)
+    rows = [row for row in table.rows if row.cells != table.header]
+    positions = _positions(table.header, rows)
+    if unread := [cell for number, cell in enumerate(table.header) if cell and number not in positions.values()]:
+        text = f"ignoring the columns {', '.join(unread)}; those read are {', '.join(columns.COLUMNS)}"
+        yield Caveat(table.label, "details", text)
+    if table.blind:
+        text = "hidden rows of an .xls are read like any other, and failed formulas as blanks; an .xlsx tells of both"
+        yield Caveat(table.label, "details", text)
+    records = [_record(row, positions) for row in rows]
+    order = order_of(cells["expires"] for cells in records)
     people: dict[object, tuple[Candidate, list[PhotoSource]]] = {}
-    for row in rows:
-        if not any(row.cells) or row.cells == header.cells:
-            continue
-        cells = dict.fromkeys(COLUMNS, "") | {key: cell for key, cell in zip(keys, row.cells, strict=False) if key}
-        label = f"{file} line {row.line} ({', '.join(filter(None, (cells['name'][:80], cells['photo'][-120:])))})"
+    for row, cells in zip(rows, records, strict=True):
+        name = columns.full_name(cells)
+        label = f"{table.label} line {row.line} ({', '.join(filter(None, (name[:80], cells['photo'][-120:])))})"
+        read = reader(cells["photo"])
         try:
-            if any(row.cells[len(keys) :]):
-                raise UserError("It has more cells than the header. Put quotes round a cell that holds the separator.")
-            candidate = _candidate(label, cells)
+            _check(row, len(table.header), cells | {"name": name})
+            expires = parse_date(cells["expires"], order)
         except UserError as error:
-            yield Refusal.of(label, error)
+            yield Refusal.of(label, error, name)
             continue
-        key = (candidate.name, candidate.details) if candidate.details.external_id else row.line
-        people.setdefault(key, (candidate, []))[1].append(PhotoSource(label, reader(cells["photo"])))
+        details = Details(cells["list"], cells["external_id"] or None, cells["reason"], cells["notes"], expires)
+        candidate = Candidate(label, name, [], details, endless=is_never(cells["expires"]))
+        key = (name, details, candidate.endless) if details.external_id else row.line
+        people.setdefault(key, (candidate, []))[1].append(PhotoSource(label, read))
     yield from (replace(candidate, offers=offers) for candidate, offers in people.values())
 
 
-def _candidate(label: str, cells: dict[str, str]) -> Candidate:
+def _positions(header: list[str], rows: list[TableRow]) -> dict[str, int]:
+    """A bare "ID" that only counts the rows is nobody's key: the next table's would be the same."""
+    positions = columns.positions(header)
+    if (at := positions.get("external_id")) is not None and columns.heading_key(header[at]) == "id":
+        ids = [cell for row in rows for cell in row.cells[at : at + 1] if cell.isdecimal()]
+        if ids and ids == [str(number + 1) for number in range(len(ids))]:
+            del positions["external_id"]
+    return positions
+
+
+def _record(row: TableRow, positions: dict[str, int]) -> dict[str, str]:
+    return defaultdict(str, {column: row.cells[at] for column, at in positions.items() if at < len(row.cells)})
+
+
+def _check(row: TableRow, width: int, cells: dict[str, str]) -> None:
+    if row.hidden:
+        raise UserError("The row is hidden or filtered out. Show it to import it, or delete it.")
+    if any(row.cells[width:]):
+        raise UserError("It has more cells than the header. Put quotes round a cell that holds the separator.")
+    if failed := next(filter(_FORMULA_ERROR.fullmatch, cells.values()), None):
+        raise UserError(f"A cell shows {failed} in place of its value. Put it right in the spreadsheet.")
     for needed in ("name", "photo"):
         if not cells[needed]:
             raise UserError(f"The {needed} is missing. Fill it in.")
-    if re.fullmatch(r"\d[.,]\d+E\+\d+", external_id := cells["external_id"]):
+    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", external_id := cells["external_id"]):
         raise UserError(f"A spreadsheet has rounded the external id to {external_id}. Format its column as text.")
-    details = Details(cells["list"], external_id or None, cells["reason"], cells["notes"], parse_date(cells["expires"]))
-    return Candidate(label, cells["name"], [], details)
-
-
-def _text(data: bytes, file: str) -> str:
-    try:
-        return data.decode(json.detect_encoding(data))  # UTF-8, or the UTF-16 of Excel's "Unicode Text"
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise UserError(f'{file} is not UTF-8 text, at line {line}. Save it as "CSV UTF-8".') from error
-
-
-def _lines(text: str, file: str) -> Iterator[str]:
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if text.count("\n") > MAX_LINES:
-        raise UserError(f"{file} has more than {MAX_LINES:,} lines. Import it in parts.")
-    for number, line in enumerate(re.finditer(".*\n|.+", text), 1):
-        if line.end() - line.start() > MAX_LINE:
-            raise UserError(f"{file} has over {MAX_LINE:,} characters in line {number}. Check that it is a CSV.")
-        yield line[0]
-
-
-def read_table(
-    data: bytes, file: str, is_header: Callable[[list[str]], bool]
-) -> tuple[CsvRow, Iterator[CsvRow]] | None:
-    """The header and the rows below it, if there is one. The separator is the one that gives a header."""
-    lines = _lines(_text(data, file), file)
-    for number, line in enumerate(islice(lines, HEADER_WITHIN)):
-        for separator in ",;\t|":
-            if is_header(line[:5000].split(separator)):
-                rows = _split(chain([line], lines), number, separator, file)
-                return next(rows), rows
-    return None
-
-
-def _split(lines: Iterable[str], skipped: int, separator: str, file: str) -> Iterator[CsvRow]:
-    """Strictly, since a quotation mark that is left open would swallow the rows after it."""
-    padded = re.compile(rf'(?<=[^"]") +(?={re.escape(separator)}|$)')
-    unpadded = (padded.sub("", line) for line in lines)
-    reader = csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True)
-    line = skipped + 1
-    try:
-        for cells in reader:
-            yield CsvRow(line, [cell.strip() for cell in cells])
-            line = skipped + reader.line_num + 1
-    except csv.Error as error:
-        raise UserError(f"{file} has a stray quotation mark in the row at line {line}. Remove or close it.") from error
-
-
-def _key(heading: str) -> str | None:
-    return _ALIASES.get(re.sub(r"\([^()]*\)|[\W_]", "", heading).casefold())

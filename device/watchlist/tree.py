@@ -28,17 +28,18 @@ _CLUTTER = {"__macosx", "@eadir", "$recycle.bin", "thumbs.db", "desktop.ini"}
 
 
 @contextmanager
-def open_tree(path: Path) -> Iterator[Tree]:
+def open_tree(path: Path, title: str) -> Iterator[Tree]:
+    """`title` is what errors call it."""
     if path.is_dir():
         yield _folder(path)
         return
     try:
-        _check_count(_declared_count(path), path)
+        _check_count(_declared_count(path), title)
         archive = zipfile.ZipFile(path)
     except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
-        raise UserError(f"{path.name} is damaged or cut short. Make the zip again.") from error
+        raise UserError(f"{title} is damaged or cut short. Make the zip again.") from error
     with archive:
-        yield _zip(archive, path)
+        yield _zip(archive, path.stat().st_size, title)
 
 
 def inside(tree: Tree, *folder: str) -> Tree:
@@ -53,8 +54,9 @@ def place_of(name: str) -> Place:
 
 
 def _is_clutter(name: str) -> bool:
+    """Excel keeps a lock file named ~$… beside an open workbook."""
     hidden = name.startswith(".") and not name.startswith("..") and name != ".storage"  # which is Double Take's
-    return hidden or name.lower() in _CLUTTER
+    return hidden or name.startswith("~$") or name.lower() in _CLUTTER
 
 
 def _folder(root: Path) -> Tree:
@@ -73,7 +75,7 @@ def _folder(root: Path) -> Tree:
         folders[:] = [name for name in folders if not _is_clutter(name) and len(place) < MAX_DEPTH]
         for name in (name for name in files if not _is_clutter(name)):
             tree[(*place, unicodedata.normalize("NFC", name))] = partial(read_file, Path(folder, name), _limit(name))
-        _check_count(len(tree), root)
+        _check_count(len(tree), root.name)
     return tree
 
 
@@ -84,15 +86,13 @@ def _declared_count(path: Path) -> int:
     return int(end[zipfile._ECD_ENTRIES_TOTAL]) if end else 0  # type: ignore[attr-defined]
 
 
-def _zip(archive: zipfile.ZipFile, path: Path) -> Tree:
+def _zip(archive: zipfile.ZipFile, size: int, title: str) -> Tree:
     members = archive.infolist()
-    _check_count(len(members), path)
-    if sum(member.file_size for member in members) > max(MAX_BYTES, MAX_EXPANSION * path.stat().st_size):
-        raise UserError(
-            f"{path.name} unpacks to over {MAX_EXPANSION} times its size. Unpack it, and import the folder."
-        )
+    _check_count(len(members), title)
+    if sum(member.file_size for member in members) > max(MAX_BYTES, MAX_EXPANSION * size):
+        raise UserError(f"{title} unpacks to over {MAX_EXPANSION} times its size. Unpack it, and import the folder.")
     if any(member.flag_bits & 1 for member in members):
-        raise UserError(f"{path.name} has a password. Unpack it, and import the folder.")
+        raise UserError(f"{title} has a password. Unpack it, and import the folder.")
     tree: Tree = {}
     for member in members:
         name = member.filename
@@ -120,6 +120,6 @@ def _limit(name: str) -> int:
     return MAX_INDEX_BYTES if name.endswith(INDEX) else MAX_BYTES
 
 
-def _check_count(count: int, path: Path) -> None:
+def _check_count(count: int, title: str) -> None:
     if count > MAX_FILES:
-        raise UserError(f"{path.name} holds more than {MAX_FILES:,} files. Import it in parts.")
+        raise UserError(f"{title} holds more than {MAX_FILES:,} files. Import it in parts.")

@@ -97,22 +97,44 @@ def _pictures(photos: tuple[Path, ...], face: int | None) -> list[Any]:
 @path_argument
 @click.option("--list", "list_name", default="", help="The list for those who name none. It is made if it is new.")
 @click.option("--dry-run", is_flag=True, help="Report what would happen, and change nothing.")
+@click.option("--enrol-erased", is_flag=True, help="Bring back those in it who have been erased.")
 @json_option
 @with_context_to_edit
-def import_(context: Context, path: Path, list_name: str, dry_run: bool, as_json: bool) -> None:
-    """Enrol everyone in a folder (<name>/<photos> or <name>.jpg), a zip of one, a CSV or an export.
+def import_(context: Context, path: Path, list_name: str, dry_run: bool, enrol_erased: bool, as_json: bool) -> None:
+    """Enrol everyone in a folder (<name>/<photos> or <name>.jpg), a zip of one, a CSV, a workbook or an export.
 
-    A CSV has the columns name and photo, and optionally external_id, list, reason, notes and expires. Frigate's and
-    Double Take's face folders work as they are. Repeating an import makes no doubles.
+    A table has the columns name and photo, and optionally external_id, list, reason, notes and expires. Frigate's and
+    Double Take's face folders work as they are. Repeating an import makes no doubles, and undoes no edit or erasure.
     """
     from device.watchlist.importing import import_people
+    from device.watchlist.sources import ImportSource
 
+    source = ImportSource(path, store.lists.unambiguous(context.db, list_name), enrol_erased=enrol_erased)
     with progress_bar("Enrolling", "photos") as progress:
         db, matcher = context.db, _matcher(context)
-        report = import_people(
-            db, context.models, matcher, path, COMMAND_LINE, list_name=list_name, dry_run=dry_run, progress=progress
-        )
-    _show(report, as_json, dry_run)
+        outcome = import_people(db, context.models, matcher, source, COMMAND_LINE, dry_run=dry_run, progress=progress)
+    for line in () if as_json else outcome.changes:
+        click.echo(printable(f"{line.kind.capitalize()}: {line.name}: {line.text}."))
+    _show(outcome.report, as_json, dry_run, outcome.extras)
+
+
+@people.command("imports")
+@click.argument("report_id", required=False)
+@json_option
+@with_context
+def imports(context: Context, report_id: str | None, as_json: bool) -> None:
+    """Show recent imports, and whether each finished. With REPORT_ID, print that one's report as CSV."""
+    from device.store import import_reports
+
+    if report_id is None:
+        rows = (one.as_json() for one in import_reports.everything(context.db))
+        listing(rows, ("id", "started", "source", "state", "done", "total", "notes"), as_json, "No recent imports.")
+    elif not (stored := import_reports.get(context.db, report_id)):
+        raise click.ClickException("There is no such report. `doorsight people imports` lists them.")
+    elif as_json:
+        listing(map(vars, import_reports.lines(context.db, stored.id)), (), as_json)
+    else:
+        click.echo("".join(import_reports.as_csv(context.db, stored, COMMAND_LINE)), nl=False)
 
 
 @people.command("list")
@@ -220,10 +242,10 @@ def _matcher(context: Context) -> Matcher:
     return context.watchlist_matcher(context.db)
 
 
-def _show(report: EnrolmentReport, as_json: bool, dry_run: bool = False) -> None:
+def _show(report: EnrolmentReport, as_json: bool, dry_run: bool = False, extras: dict[str, Any] | None = None) -> None:
     """Exits with status 1 if anything was refused."""
     if as_json:
-        click.echo(json.dumps(report.as_json() | {"dry_run": dry_run}))
+        click.echo(json.dumps(report.as_json() | {"dry_run": dry_run} | (extras or {})))
     else:
         for warning in report.warnings:
             hint = " If it is the wrong one, remove it; `people add` takes --face N." if warning.faces else ""

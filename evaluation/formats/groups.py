@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from device.watchlist.table import CsvRow, read_table
+from device.watchlist.csv_rows import TableRow, read_table
 from evaluation.formats.lines import person_key
 from models.errors import UserError
 
@@ -51,7 +51,7 @@ def _is_header(cells: Sequence[str]) -> bool:
     return len(keys) > 1 and any(key in _PERSON for key in keys)
 
 
-def _columns(header: CsvRow, path: Path) -> tuple[int, dict[str, int]]:
+def _columns(header: TableRow, path: Path) -> tuple[int, dict[str, int]]:
     """Where the people are, and where each grouping is."""
     keys = [_key(cell) for cell in header.cells]
     headings = [person_key(cell) for cell in header.cells]

@@ -206,7 +206,9 @@ def test_a_chosen_folder_is_imported_with_a_report(browser, site, port, tmp_path
         log_in(page, "admin", PASSWORD)
         page.goto("/import")
         page.get_by_label("Or a folder").set_input_files(tmp_path / "faces")
+        press(page, "Preview")
         press(page, "Import")
+        expect(page.locator("#job")).to_contain_text("Import finished")
         expect(page.locator("#job")).to_contain_text("New people2")
         expect(page.locator("#job .bad")).to_contain_text("Two/2.png")
     assert {"One", "Two"} < {person.name for person in people.everyone(site.db)}
@@ -241,7 +243,7 @@ def test_photos_and_folders_can_be_dropped(browser, site, port, tmp_path):
         page.goto("/import")
         drop(page, page.locator(".drop").last, photo.parent)
         expect(page.locator(".drop output").last).to_have_text("large.png")
-        press(page, "Import")
+        press(page, "Preview")
         expect(page.locator("#job")).to_contain_text("Already enrolled1")
 
 

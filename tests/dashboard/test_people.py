@@ -1,16 +1,9 @@
-import io
-import zipfile
 from datetime import date
 
 from device.store import lists, people
 from tests.dashboard.site import LISTED, NAME, STRANGER, png, upload
 from tests.support.clips import orl_path
 from tests.support.processes import wait_until
-
-
-def imported(admin, *files, **fields):
-    admin.do("/import", files=list(files), **fields)
-    return wait_until(lambda: "Dismiss" in (page := admin.read("/import/progress")) and page)
 
 
 def names(site):
@@ -56,31 +49,6 @@ def test_enrolling_from_a_pass(site, admin):
     assert f"/people/{people.find(site.db, 'Visitor').id}" in result
     admin.do(f"/passes/{site.hit.id}/add", person_id=site.hit.person_id)
     assert people.get(site.db, site.hit.person_id).photos > 1
-
-
-def test_a_csv_with_loose_photos_is_previewed_then_imported(site, admin):
-    table = f"\ufeffName;Photo\r\nZoë;a.png\r\nOn the box;{orl_path(22)}\r\n".encode()
-    assert "nothing was changed" in imported(admin, upload(table, "t.csv"), upload(png(20), "a.png"), dry_run="on")
-    assert names(site) == [NAME]
-    assert "no such photo came with the CSV" in imported(admin, upload(table, "t.csv"), upload(png(20), "a.png"))
-    assert names(site) == [NAME, "Zoë"]
-    assert "Refused: 1" in admin.read("/import/report.txt")
-    assert not (site.folder.path / "upload").exists()
-
-
-def test_a_chosen_folder_imports_and_a_broken_zip_is_told(site, admin):
-    imported(admin, upload(png(20), "faces/One/1.png"), upload(png(21), "faces/Two/1.png"))
-    assert names(site) == ["One", NAME, "Two"]
-    page = imported(admin, upload(b"not a zip", "broken.zip"))
-    assert "The import stopped" in page
-    assert str(site.folder.path) not in page
-
-
-def test_exports_hold_the_person_and_import_again_without_doubles(site, admin):
-    with zipfile.ZipFile(io.BytesIO(admin.do(f"/people/{site.hit.person_id}/export").data)) as archive:
-        assert any(site.hit.id in name for name in archive.namelist())
-    assert "Already enrolled</dt><dd>1<" in imported(admin, upload(admin.do("/import/export").data, "watchlist.zip"))
-    assert names(site) == [NAME]
 
 
 def test_choosing_a_face_enrols_no_photo_that_was_refused(site, admin):

@@ -7,6 +7,7 @@ from device.store.profiles import load_matcher
 from device.watchlist import enrol
 from device.watchlist.importing import import_people
 from device.watchlist.live_gallery import LiveGallery
+from device.watchlist.sources import ImportSource
 from tests.device.watchlist.pictures import crop, upload
 
 
@@ -30,8 +31,12 @@ class Watchlist:
     def add_photos(self, person_id, *pictures):
         return enrol.add_photos(self.db, self.models, self.matcher(), person_id, pictures, "tester")
 
+    def run(self, path, list_name="", uploaded_as="", enrol_erased=False, **options):
+        source = ImportSource(path, list_name, uploaded_as, enrol_erased)
+        return import_people(self.db, self.models, self.matcher(), source, "tester", **options)
+
     def load(self, path, **options):
-        return import_people(self.db, self.models, self.matcher(), path, "tester", **options)
+        return self.run(path, **options).report
 
     def counts(self):
         query = "SELECT name, (SELECT count(*) FROM photos WHERE person_id = people.id) FROM people ORDER BY 1, 2"

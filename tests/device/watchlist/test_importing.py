@@ -1,10 +1,14 @@
 import zipfile
+from dataclasses import replace
 
 import pytest
+from PIL import Image
 
 from device.store import lists, people, revisions
+from device.watchlist.importing import with_memory
+from models.detector import Detector
 from models.errors import UserError
-from tests.device.watchlist.pictures import write, write_zip
+from tests.device.watchlist.pictures import astronaut, encoded, hopper, write, write_zip
 
 NESTED = {"Ada_King/1.jpg": (1, 1), "Ada_King/2.JPG": (1, 3), "Zoë/a.jpg": (2, 1)}
 FLAT = {"Ada_King.jpg": (1, 1), "Zoë.png": (2, 1)}
@@ -113,7 +117,7 @@ def test_an_uploaded_table_reads_no_file_on_the_box(watchlist, tmp_path):
     write(tmp_path, {"private.jpg": (1, 1)})
     rows = f"name,photo\nAda,{tmp_path}/private.jpg\nBob,../private.jpg\nCy,private.jpg"
     for path in (write(tmp_path, {"p.csv": rows}) / "p.csv", write_zip(tmp_path / "in.zip", {"p.csv": rows})):
-        assert len(watchlist.load(path, confined=True).refusals) == 3
+        assert len(watchlist.load(path, uploaded_as=path.name).refusals) == 3
     assert watchlist.counts() == []
 
 
@@ -142,3 +146,29 @@ def test_what_cannot_be_imported_says_why(watchlist, tmp_path, name, message):
     write(tmp_path, {"a.zip": b"PK\3\4", "a.xlsx": b"PK", "a.jpg": (1, 1)})
     with pytest.raises(UserError, match=message):
         watchlist.load(tmp_path / name)
+
+
+class Counting:
+    def __init__(self, network):
+        self.network, self.calls = network, 0
+
+    def run(self, images):
+        self.calls += 1
+        return self.network.run(images)
+
+
+def test_an_import_runs_no_network_on_what_its_preview_saw(watchlist, models, tmp_path):
+    detector, embedder = Counting(models.detector.network), Counting(models.embedder.network)
+    counted = replace(models, detector=Detector(detector), embedder=replace(models.embedder, network=embedder))
+    watchlist.models, source = with_memory(counted), write(tmp_path / "in", NESTED)
+    watchlist.load(source, dry_run=True)
+    calls = detector.calls, embedder.calls
+    assert (watchlist.load(source).new_photos, (detector.calls, embedder.calls)) == (3, calls)
+
+
+def test_the_report_says_which_of_several_faces_was_taken(watchlist, tmp_path):
+    picture = Image.new("RGB", (420, 300))
+    picture.paste(astronaut(), (130, 0))
+    picture.paste(hopper().resize((128, 150)), (0, 60))
+    lines = watchlist.run(write(tmp_path / "in", {"Eileen.jpg": encoded(picture)})).lines
+    assert any("face 2 from the left was taken" in line.text for line in lines)

@@ -11,22 +11,22 @@ import pytest
 from device.store import cameras, lists, people, users
 from device.store.people import Details
 from device.watchlist import tree
+from device.watchlist.csv_rows import MAX_LINES
 from device.watchlist.photo_files import MAX_BYTES
-from device.watchlist.table import MAX_LINES
 from models.errors import UserError
 
 HEADER = b"name,photo\n"
 CAPPED_IMPORT = """
 import resource, sys
 from pathlib import Path
-from device.watchlist.importing import _items
+from device.watchlist.sources import ImportSource, items_of
 from device.watchlist.photo_files import decode_photo
 from models.errors import UserError
 
 in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (in_use + 150 * 2**20,) * 2)
 try:
-    with _items(Path(sys.argv[1]), False, None) as items:
+    with items_of(ImportSource(Path(sys.argv[1])), None) as items:
         for item in items:
             decode_photo(item.offers[0].load())
 except UserError as error:

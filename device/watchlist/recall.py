@@ -1,0 +1,103 @@
+"""What an import has to recognise from earlier ones: people who were erased or edited, and photos that were removed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from sqlite_utils import Database
+
+from device.store import erasure, people, photos, stated
+from device.store.database import has, new_id
+from device.store.text import name_key
+from device.watchlist.assessor import digest_of
+from device.watchlist.candidates import Candidate
+from device.watchlist.enrolled import Enrolled, Known
+from device.watchlist.likeness import Likeness
+from device.watchlist.photo_files import Unusable
+
+
+class EverEnrolled(Enrolled):
+    """A photo that was removed counts as known, so that it stays out."""
+
+    def __init__(self, db: Database, likeness: Likeness) -> None:
+        super().__init__(db, likeness)
+        self.given_ids: dict[str | None, str] = {}
+        """By external id: the people who got one from this import. A dry run has stored none of them."""
+
+    def owners(self, digest: str) -> list[Known]:
+        return [*super().owners(digest), *self._all(photos.former_owners(self._db, digest))]
+
+    def with_external_id(self, external_id: str | None) -> Known | None:
+        return super().with_external_id(external_id) or self.get(self.given_ids.get(external_id, ""))
+
+
+@dataclass(frozen=True)
+class Past:
+    """Of one candidate's photos, under the candidate's name."""
+
+    owners: set[str]
+    """The enrolled people who have or had one of them."""
+    removed: dict[str, list[str]]
+    """By person: the labels of those that were removed from them."""
+    erased: bool
+    """One of them, or the export's id, belonged to someone who has been erased."""
+
+
+class Recall:
+    def __init__(self, db: Database, candidates: Sequence[Candidate]) -> None:
+        self._db = db
+        self._listed = erasure.ever_erased(db)
+        self._rows: dict[object, list[Candidate]] = defaultdict(list)
+        for candidate in candidates:
+            self._rows[_key(candidate)].append(candidate)
+        self._pasts: dict[int, Past] = {}
+
+    def past(self, candidate: Candidate) -> Past:
+        """Call it once for each. Rows that may be one person's are looked up together, before any is enrolled."""
+        if rows := self._rows.pop(_key(candidate), None):
+            pasts = [self._look_up(row) for row in rows]
+            all_erased = any(one.erased for one in pasts) and not any(one.owners for one in pasts)
+            self._pasts |= {
+                id(row): replace(one, erased=one.erased or all_erased) for row, one in zip(rows, pasts, strict=True)
+            }
+        return self._pasts.pop(id(candidate))
+
+    def is_erased(self, candidate: Candidate, past: Past) -> bool:
+        """Not if the candidate has been enrolled again."""
+        key = candidate.details.external_id
+        return past.erased and not past.owners and not (key and people.with_external_id(self._db, key))
+
+    def as_now_known(self, candidate: Candidate, past: Past) -> Candidate:
+        """With the external id that a user has since given them, and without an id that is erased for good."""
+        if candidate.exported and self._is_gone(candidate.exported.id):
+            candidate = replace(candidate, exported=replace(candidate.exported, id=new_id()))
+        for owner in past.owners if (key := candidate.details.external_id) else ():
+            if stated.repeated(self._db, owner, {"external_id": key}).get("external_id"):
+                held = people.require(self._db, owner).external_id
+                return replace(candidate, details=replace(candidate.details, external_id=held))
+        return candidate
+
+    def _look_up(self, candidate: Candidate) -> Past:
+        owners, removed = set(), defaultdict(list)
+        erased = bool(candidate.exported and self._is_gone(candidate.exported.id))
+        for label, digest in _digests(candidate):
+            owners.update(photos.owners(self._db, digest))
+            for former in photos.former_owners(self._db, digest):
+                erased |= self._is_gone(former)
+                if has(self._db, "people", former):
+                    removed[former].append(label)
+        return Past(owners | removed.keys(), removed, erased)
+
+    def _is_gone(self, person_id: str) -> bool:
+        return person_id in self._listed or has(self._db, "erased", person_id)
+
+
+def _key(candidate: Candidate) -> object:
+    return candidate.exported.id if candidate.exported else (name_key(candidate.name), candidate.details.external_id)
+
+
+def _digests(candidate: Candidate) -> Iterator[tuple[str, str]]:
+    for offer in candidate.offers:
+        with suppress(Unusable):
+            yield offer.label, offer.digest or digest_of(candidate.name, offer.face, offer.load())
