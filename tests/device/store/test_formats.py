@@ -7,7 +7,7 @@ import pytest
 
 from device.backup.backup_file import FILES
 from device.backup.restoring import restore
-from device.base.settings import load_settings
+from device.base.settings_file import SettingsFile
 from device.recognition.outcomes import Hit
 from device.recognition.pipeline import Pipeline
 from device.recognition.scan import scan
@@ -51,7 +51,7 @@ def test_a_database_keeps_every_value(sample, folder):
 def test_a_backup_restores_and_works(sample, folder, models, tmp_path):
     (backup := tmp_path / "sample.backup").write_bytes(lzma.decompress(sample.read_bytes()))
     restore(folder, backup, lambda _: None)
-    assert load_settings(folder.settings).keep_hits_days == 20
+    assert SettingsFile(folder.settings).load().keep_hits_days == 20
     with open_database(folder) as db:
         assert {person.name for person in people.everyone(db)} == set(NAMES)
         assert users.password_matches(users.named(db, "admin"), PASSWORD)
