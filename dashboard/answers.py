@@ -5,7 +5,7 @@ import errno
 import logging
 import sqlite3
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from typing import IO, Any
 
@@ -47,6 +47,10 @@ def download(name: str, write: Callable[[IO[bytes]], None]) -> Response:
         on_failure.pop_all()
     file.seek(0)
     return send_file(file, as_attachment=True, download_name=name)
+
+
+def csv_download(name: str, lines: Iterable[str]) -> Response:
+    return Response(lines, mimetype="text/csv", headers={"Content-Disposition": f"attachment; filename={name}"})
 
 
 def handle_errors(app: Flask) -> None:

@@ -24,7 +24,7 @@ blueprint = Blueprint("cameras", __name__, url_prefix="/cameras")
 
 @blueprint.get("")
 def index() -> str:
-    return render_template("cameras.html", cameras=[(camera, _state(camera.id)) for camera in _all().values()])
+    return render_template("cameras.html", cameras=with_states())
 
 
 @blueprint.get("/new")
@@ -133,6 +133,10 @@ def walk_test(camera_id: str) -> ResponseReturnValue:
 def remove(camera_id: str) -> ResponseReturnValue:
     cameras.remove(database(), camera_id, user().id)
     return done("Camera removed. Its hits stay.")
+
+
+def with_states() -> list[tuple[CameraRecord, CameraState]]:
+    return [(camera, _state(camera.id)) for camera in _all().values()]
 
 
 def _all() -> dict[str, CameraRecord]:

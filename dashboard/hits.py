@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from flask import Blueprint, Response, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
 
-from dashboard.answers import done, download, jpeg_response
+from dashboard.answers import csv_download, done, download, jpeg_response
 from dashboard.current import appliance, database, found
 from dashboard.inputs import HitQuery, query
 from dashboard.permissions import reviewer, user
+from dashboard.way_back import remember_filter, remembered_filter
 from dashboard.wording import day, local
 from device.review import verdicts
 from device.review.hit_export import csv_pieces, write_hit
@@ -16,15 +17,21 @@ from device.store import exclusions, hit_search, lists, passes, people, photos, 
 from device.store.hit_search import StoredHit
 
 blueprint = Blueprint("hits", __name__, url_prefix="/hits")
+remember_filter(blueprint, ("show", "give_verdict", "hold", "erase"))
 
 
 @blueprint.get("")
 @reviewer
 def index() -> str:
     wanted = query(HitQuery)
+    # To ask for a list or a person is to ask for their hits, whether or not those alerted.
+    if is_queue := wanted.status == "unreviewed" and wanted.alerts is None and not (wanted.list or wanted.person_id):
+        wanted.alerts = True
     hits, older = wanted.hits()
     return render_template(
         "hits.html",
+        wanted=wanted,
+        is_queue=is_queue,
         hits=hits,
         older=older,
         person=people.get(database(), wanted.person_id),
@@ -89,11 +96,13 @@ def hold(hit_id: str) -> ResponseReturnValue:
 def erase(hit_id: str) -> ResponseReturnValue:
     both = request.form.get("exclusion") == "erase"
     if not (exclusion := verdicts.erase(database(), hit_id, user().id, with_exclusion=both)):
-        return done("Hit erased.")
-    if both:
-        return done("Hit erased, with its exclusion. That face can match this person again.")
-    kept = f"Hit erased. Its exclusion keeps the look-alike's face until {day(local(exclusion.expires))}, and is below."
-    return done(kept, "people.show", person_id=exclusion.person_id)
+        told = "Hit erased."
+    elif both:
+        told = "Hit erased, with its exclusion. That face can match this person again."
+    else:
+        until = day(local(exclusion.expires))
+        told = f"Hit erased. Its exclusion keeps the look-alike's face until {until}, and is on the person's page."
+    return done(told, **remembered_filter(HitQuery))
 
 
 @blueprint.post("/<hit_id>/export")
@@ -110,7 +119,7 @@ def export_csv() -> Response:
         with box.connect() as db:  # the request's own is closed before the first piece is sent
             yield from csv_pieces(db, wanted, actor)
 
-    return Response(pieces(), mimetype="text/csv", headers={"Content-Disposition": "attachment; filename=hits.csv"})
+    return csv_download("hits.csv", pieces())
 
 
 def add_review(hit_id: str, verdict: str, note: str, exclude_days: float | None, seen: int | None) -> StoredHit:

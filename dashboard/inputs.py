@@ -1,14 +1,16 @@
 """Queries and uploads, as pages and the API both read them."""
 
 from collections.abc import Callable, Sequence
-from datetime import date, datetime, time
+from datetime import date
 from typing import Annotated, Any, Literal, TypeVar
 
 from flask import request
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic.json_schema import SkipJsonSchema
 from werkzeug.exceptions import BadRequest
 
 from dashboard.current import database, is_api
+from device.base.periods import Period, parse_period
 from device.store import hit_search, lists, passes, people
 from device.store.hit_search import Cursor, HitFilter, StoredHit
 from device.store.passes import StoredPass
@@ -29,8 +31,6 @@ def _iso_only(value: Any) -> Any:
 
 
 Day = Annotated[date, BeforeValidator(_iso_only), Field(strict=True)]
-FilterDay = Annotated[Day, Field(ge=date(1971, 1, 1), le=date(2999, 12, 31))]
-"""One that has a timestamp in every time zone."""
 
 
 def _one_list(key: str) -> str:
@@ -61,37 +61,54 @@ class Paged(Input):
         return shown, "{!r}_{}".format(*key(shown[-1])) if len(rows) > self.limit else None
 
 
-class HitQuery(Paged):
+class Timed(Input):
+    since: str = ""
+    """A day, or a time as in RFC 3339. With no offset it is in site time."""
+    until: str = ""
+    """The last day, or the time before which to stop."""
+    since_time: SkipJsonSchema[str] = ""
+    until_time: SkipJsonSchema[str] = ""
+    """A page has a field for the day and another for the time."""
+
+    @property
+    def ends(self) -> tuple[str, str]:
+        return f"{self.since} {self.since_time}".strip(), f"{self.until} {self.until_time}".strip()
+
+    @property
+    def period(self) -> Period:
+        return parse_period(*self.ends)
+
+
+class HitQuery(Paged, Timed):
     q: str = Field("", max_length=200)
     """Parts of the person's name."""
     status: Literal["", "unreviewed", "confirmed", "rejected", "held"] = ""
     person_id: str = ""
+    external_id: str = ""
+    """The person's, exactly."""
     camera_id: str = ""
     list: str = ""
     """The name that the person's list had at the time."""
-    since: FilterDay | None = None
-    """The first day, in site time."""
-    until: FilterDay | None = None
-    """The last day, in site time."""
+    alerts: bool | None = None
+    """True for hits that alerted, and false for those that were only logged."""
 
     @property
     def filter(self) -> HitFilter:
-        since = datetime.combine(self.since, time.min).timestamp() if self.since else None
-        until = datetime.combine(self.until, time.max).timestamp() if self.until else None
-        alike = self.model_dump(include={"status", "camera_id", "list", "person_id"})
-        return HitFilter(**alike, name=self.q, since=since, until=until)
+        alike = self.model_dump(include={"status", "camera_id", "list", "person_id", "external_id", "alerts"})
+        return HitFilter(**alike, **vars(self.period), name=self.q)
 
     def hits(self) -> tuple[Sequence[StoredHit], str | None]:
         rows = hit_search.find(database(), self.filter, self.limit + 1, self.cursor)
         return self.page(rows, lambda hit: (hit.time, hit.id))
 
 
-class PassQuery(Paged):
+class PassQuery(Paged, Timed):
+    camera_id: str = ""
     unmatched: bool = False
     """Only those that were taken for nobody."""
 
     def passes(self) -> tuple[Sequence[StoredPass], str | None]:
-        rows = passes.latest(database(), self.limit + 1, self.cursor, self.unmatched)
+        rows = passes.latest(database(), self.limit + 1, self.cursor, self.unmatched, self.period, self.camera_id)
         return self.page(rows, lambda one: (one.ended, one.id))
 
 
@@ -100,12 +117,14 @@ class PeopleQuery(Input):
     """Parts of the name or external id, or the id."""
     list: ListKey = ""
     """A list's name or id."""
+    external_id: str = ""
+    """Exactly."""
     page: int = Field(1, ge=1)
     limit: int = Field(48, ge=1, le=500)
 
     def people(self) -> PeoplePage:
         list_id = lists.id_of(database(), self.list) if self.list else None
-        return people.search(database(), self.q, list_id, self.page, self.limit)
+        return people.search(database(), self.q, list_id, self.page, self.limit, self.external_id)
 
 
 class PersonFields(Input):

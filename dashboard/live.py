@@ -79,8 +79,11 @@ def picture(camera_id: str) -> Response:
 
 def _latest() -> dict[str, Any]:
     cameras = [watched.record for watched in appliance().cameras.watched.values()]
+    logged = bool(request.args.get("logged"))
     return {
+        "logged": logged,
+        "any_logged": bool(hit_search.find(database(), hit_search.HitFilter(alerts=False), 1)),
         "cameras": cameras,
         "testing": [camera for camera in cameras if appliance().survey.walk_test_seconds_left(camera.id)],
-        "hits": hit_search.find(database(), hit_search.HitFilter(), LATEST_HITS),
+        "hits": hit_search.find(database(), hit_search.HitFilter(alerts=None if logged else True), LATEST_HITS),
     }

@@ -19,6 +19,7 @@ from dashboard.inputs import (
     uploaded_photos,
 )
 from dashboard.permissions import reviewer, upload, user
+from dashboard.way_back import remember_filter, remembered_filter
 from dashboard.wording import counted
 from device.store import erasure, exclusions, hit_search, lists, people, photos
 from device.store.people import Details, Person
@@ -27,6 +28,7 @@ from device.watchlist.enrolment_report import EnrolmentReport
 from device.watchlist.live_gallery import site_today
 
 blueprint = Blueprint("people", __name__, url_prefix="/people")
+remember_filter(blueprint, ("show", "erase"))
 
 LATEST_HITS = 8
 
@@ -81,7 +83,7 @@ def add_photos(person_id: str) -> ResponseReturnValue:
 
 @blueprint.post("/<person_id>/erase")
 def erase(person_id: str) -> ResponseReturnValue:
-    return done(erase_person(person_id) or "Erased, with their photos and hits.")
+    return done(erase_person(person_id) or "Erased, with their photos and hits.", **remembered_filter(PeopleQuery))
 
 
 @blueprint.post("/<person_id>/export")

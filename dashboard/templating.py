@@ -8,7 +8,7 @@ from werkzeug.local import LocalProxy
 from dashboard import permissions, wording
 from dashboard.alarms import current_alarms
 from dashboard.answers import inline_jpeg
-from dashboard.current import appliance, database
+from dashboard.current import appliance, database, is_script
 from device.base.settings import LiveSettings
 from device.service.unjudged import REMEDIES
 from device.store.following import is_editable, leader_url, replaced
@@ -25,6 +25,7 @@ def set_up(app: Flask, settings: LiveSettings) -> None:
         remedies=REMEDIES,
         alarms=current_alarms,
         user=permissions.user,
+        is_script=is_script,
         is_admin=permissions.is_admin,
         may_use=permissions.may_use,
         may_edit=lambda: permissions.is_admin() and is_editable(database()),

@@ -2,6 +2,7 @@
 
 from datetime import date, datetime, timedelta
 
+from device.base.periods import day_and_time
 from device.store.hit_search import COUNT_LIMIT
 from device.store.passes import StoredPass
 
@@ -21,6 +22,13 @@ def when(seconds: float) -> str:
     moment, today = local(seconds), datetime.now().astimezone().date()
     named = {today: "Today", today - timedelta(days=1): "Yesterday"}
     return f"{named.get(moment.date()) or day(moment)}, {moment:%H:%M:%S}"
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{seconds:.0f} s"
 
 
 def strength(score: float, threshold: float) -> str:
@@ -50,4 +58,6 @@ def badge(number: int) -> str:
     return f"{COUNT_LIMIT - 1}+" if number >= COUNT_LIMIT else str(number or "")
 
 
-FILTERS = {one.__name__: one for one in (local, day, when, strength, outcome, counted, share, badge)}
+FILTERS = {
+    one.__name__: one for one in (local, day, day_and_time, when, duration, strength, outcome, counted, share, badge)
+}

@@ -3,10 +3,23 @@
 import importlib
 from typing import TYPE_CHECKING
 
-__all__ = ["audit", "cameras", "erasure", "exclusions", "following", "lists", "people", "photos", "pictures", "users"]
+__all__ = ["audit", "cameras", "erasure", "exclusions", "following", "lists", "people", "photos", "pictures"]
+__all__ += ["tokens", "users"]
 
 if TYPE_CHECKING:
-    from device.store import audit, cameras, erasure, exclusions, following, lists, people, photos, pictures, users
+    from device.store import (
+        audit,
+        cameras,
+        erasure,
+        exclusions,
+        following,
+        lists,
+        people,
+        photos,
+        pictures,
+        tokens,
+        users,
+    )
 else:
 
     def __getattr__(name: str) -> object:

@@ -1,6 +1,7 @@
 import os
 import shutil
 import socket
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -136,3 +137,11 @@ def browser():
 @pytest.fixture
 def ada(db):
     return people.add(db, "Ada Lovelace", "test")
+
+
+@pytest.fixture
+def site_zone():
+    """Set the box's time zone, by name."""
+    with pytest.MonkeyPatch.context() as patch:
+        yield lambda name: (patch.setenv("TZ", name), time.tzset())
+    time.tzset()

@@ -1,1 +1,1 @@
-"""The JSON API: people, hits and reviews."""
+"""The JSON API: people, lists, hits, reviews, passes, cameras and health."""

@@ -4,11 +4,12 @@ from typing import Any
 
 from flask import Blueprint, Response, abort, current_app
 
+from dashboard import cameras as camera_pages
 from dashboard import hits as hit_pages
 from dashboard import people as people_pages
 from dashboard.api import schemas
 from dashboard.api.openapi import document_of, operation
-from dashboard.current import database, found
+from dashboard.current import appliance, database, found
 from dashboard.inputs import (
     PHOTOS_BYTES,
     HitQuery,
@@ -19,11 +20,11 @@ from dashboard.inputs import (
     query,
     uploaded_photos,
 )
-from dashboard.permissions import reviewer, upload, user
+from dashboard.permissions import is_admin, reviewer, upload, user
 from dashboard.system import VERSION
 from device.review import verdicts
 from device.review.hit_json import HitJson, Output
-from device.store import passes, people, reviews
+from device.store import lists, passes, people, reviews
 from device.watchlist.enrolment_report import EnrolmentReport
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
@@ -187,6 +188,35 @@ def list_passes() -> Json:
 def get_pass(pass_id: str) -> Json:
     """Read one pass."""
     return _json(schemas.PassJson, found(passes.get(database(), pass_id), "pass"))
+
+
+@blueprint.get("/lists")
+@reviewer
+@operation(schemas.Lists)
+def list_lists() -> Json:
+    """List the lists that people are on."""
+    return _json(schemas.Lists, {"lists": lists.everyone(database())})
+
+
+@blueprint.get("/cameras")
+@reviewer
+@operation(schemas.CameraList)
+def list_cameras() -> Json:
+    """List this box's cameras, and how each is doing."""
+    withheld = {} if is_admin() else {"address": None}
+    shown = [
+        camera.as_json() | {"status": state.status, "problem": state.problem} | withheld
+        for camera, state in camera_pages.with_states()
+    ]
+    return _json(schemas.CameraList, {"cameras": shown})
+
+
+@blueprint.get("/health")
+@reviewer
+@operation("application/json")
+def get_health() -> Json:
+    """How the box is doing. It is the payload of the MQTT topic `health`."""
+    return appliance().health(database())
 
 
 def _json(schema: type[Output], record: Any) -> Json:

@@ -91,6 +91,35 @@ class Passes(Output):
     """Send it as `before` to get the next page. Null on the last."""
 
 
+class ListJson(Output, title="List"):
+    id: str
+    name: str
+    alerts: bool
+    """False if it only logs."""
+    people: int
+    """How many."""
+
+
+class Lists(Output):
+    lists: list[ListJson]
+
+
+class CameraJson(Output, title="Camera"):
+    id: str
+    name: str
+    status: str
+    """As in health."""
+    problem: str | None
+    address: str | None
+    """Without its password. Null unless the token is an admin's."""
+    zone: list[tuple[float, float]] | None
+    """Its corners as x, y, from 0 to 1. Null for the whole picture."""
+
+
+class CameraList(Output):
+    cameras: list[CameraJson]
+
+
 class Reviews(Output):
     reviews: list[ReviewJson]
 

@@ -71,7 +71,7 @@ class Settings(BaseSettings):
     keep_hits_days: float = Field(30, gt=0, le=3650)
     """How long hits and their pictures are kept, unless on hold."""
     keep_audit_days: float = Field(365, gt=0, le=3650)
-    """How long the audit trail is kept."""
+    """How long the audit trail, and the counts in reports, are kept."""
     quota_mb: float = Field(10_000, gt=0)
     """The most that the pictures of passes and hits may take. Past it the oldest go early, unmatched passes first."""
 

@@ -14,7 +14,7 @@ from device.alerts.events import EXPIRES_SECONDS, review_message
 from device.fleet import clocks, rows, rules
 from device.fleet.messages import HitUpdate, Row
 from device.review import verdicts
-from device.store import erasure, hits, outbox, people, reviews
+from device.store import counts, erasure, hits, outbox, people, reviews
 from device.store.database import has, meta, set_meta, writing
 from device.store.hits import HitRecord
 from device.store.reviews import Review
@@ -106,6 +106,7 @@ def _file(db: Database, box: str, update: HitUpdate, two_person: bool) -> None:
         return
     if expired:  # it was put on hold there before retention took it here
         db.execute("DELETE FROM unsent_hits WHERE hit_id = ?", [update.id])
+        counts.take_back(db, hit, camera["camera_id"])
     track = clocks.moved(update.tables["passes"][0], seconds)
     named = {key: _listed(db, track[key]) or hit.person_id for key in ("person_id", "nearest_id")}
     rows.put(db, "passes", [track], id=update.id, **camera, **named)

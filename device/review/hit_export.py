@@ -1,19 +1,24 @@
 """Hits as files that leave the box. Each export is audited."""
 
-import csv
-import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import groupby
 from typing import IO, Any
 
 from sqlite_utils import Database
 
+from device.base.spreadsheets import csv_lines
 from device.review.hit_json import HitJson, ReviewJson
 from device.store import audit, hit_search, passes, photos, reviews
 from device.store.hit_search import HitFilter, StoredHit
+from device.store.reviews import Review
 from device.watchlist.exporting import write_zip
 
-COLUMNS = ("id", "time", "name", "person_id", "list", "camera", "score", "threshold", "near_tie", "verdict", "held")
+COLUMNS = (
+    *("id", "time", "name", "person_id", "list", "camera", "score", "threshold", "near_tie", "verdict", "held"),
+    *("external_id", "reviewer", "note", "local_time"),
+)
 
 
 def write_hit(db: Database, hit: StoredHit, target: IO[bytes], actor: str) -> None:
@@ -34,17 +39,19 @@ def write_hit(db: Database, hit: StoredHit, target: IO[bytes], actor: str) -> No
 
 def csv_pieces(db: Database, wanted: HitFilter, actor: str) -> Iterator[str]:
     audit.record(db, actor, "export hits")
-    yield "\ufeff" + _csv([COLUMNS])  # without the mark, Excel misreads every accent
-    for batch in hit_search.batches(db, wanted):
-        yield _csv([_as_text(row[column]) for column in COLUMNS] for row in map(HitJson.exported, batch))
+    yield from csv_lines(COLUMNS, (_row(db, hit) for batch in hit_search.batches(db, wanted) for hit in batch))
 
 
-def _as_text(value: Any) -> Any:
-    """A spreadsheet would run these as formulas."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+def _row(db: Database, hit: StoredHit) -> dict[str, Any]:
+    standing = _behind(hit.verdict, reviews.of(db, hit.id)) if hit.verdict else []
+    return HitJson.exported(hit) | {
+        "reviewer": "; ".join(dict.fromkeys(one.user for one in standing)),
+        "note": "\n".join(one.note for one in standing if one.note),
+        "local_time": f"{datetime.fromtimestamp(hit.time).astimezone():%Y-%m-%d %H:%M:%S}",
+    }
 
 
-def _csv(rows: Iterable[Iterable[Any]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
-    return text.getvalue()
+def _behind(verdict: str, given: list[Review]) -> list[Review]:
+    """The latest reviews in a row that gave this verdict. A lone confirmation may follow, where it takes two."""
+    runs = {said: list(run) for said, run in groupby(given, lambda one: one.verdict)}
+    return runs.get(verdict, [])

@@ -25,6 +25,9 @@ class HitJson(Output, title="Hit"):
     last_seen: datetime
     person_id: str
     name: str
+    external_id: str | None
+    reason: str
+    """Why the person is listed. Like `name` and `external_id`, it is as it stands now."""
     list: str
     alerts: bool
     camera_id: str

@@ -20,7 +20,7 @@ from device.recognition.outcomes import Hit, Outcome, Pass, Seen
 from device.service.hit_picture import scene
 from device.service.hit_record import hit_record
 from device.service.survey import Survey
-from device.store import hits, outbox, passes, people
+from device.store import counts, hits, outbox, passes, people
 from device.store.database import has, is_locked, lazily, writing
 from device.store.following import review_url
 from device.store.outbox import Message
@@ -133,14 +133,15 @@ class Recorder(Worker):
             if isinstance(outcome, Seen):
                 hits.mark_seen(db, outcome.hit_id, outcome.time + utc_offset())
                 return
-            passes.count(db, outcome.camera, outcome.ended + utc_offset())
+            camera, rate = self._camera_name(outcome.camera), self._settings.current.false_alerts_per_1000
+            counts.add_pass(db, outcome.camera, camera, outcome.ended + utc_offset(), rate)
             if outcome.person is None and not self._settings.current.keep_unmatched_minutes:
                 return
             # Neither an erased person nor an erased hit comes back because their track was still open.
             erased_person = outcome.match and not people.get(db, outcome.match.person)
             erased_hit = outcome.alert_frame is not None and not has(db, "passes", outcome.id)
             if not erased_person and not erased_hit:
-                passes.save(db, outcome, self._camera_name(outcome.camera), utc_offset())
+                passes.save(db, outcome, camera, utc_offset())
 
     def _raise(self, db: Database, hit: Hit) -> None:
         try:

@@ -42,9 +42,10 @@ PASSES = Stamp("passes", "passes.id", "ended")
 AUDIT = Stamp("audit", "audit.number", "audit.time")
 OUTBOX = Stamp("outbox", "outbox.number", "outbox.time")
 ACTIVITY = Stamp("activity", "hour || camera_id", "hour * 3600")
+PAST_HITS = Stamp("past_hits", "past_hits.number", "past_hits.time")
 EXCLUSIONS = Stamp("exclusions", "exclusions.id", "expires", 366 * DAY, 90 * DAY)
 IMPORTS = Stamp("imports", "imports.id", "imports.started")
-STAMPS = (IMPORTS, PASSES, AUDIT, OUTBOX, ACTIVITY, EXCLUSIONS)
+STAMPS = (IMPORTS, PASSES, AUDIT, OUTBOX, ACTIVITY, PAST_HITS, EXCLUSIONS)
 
 
 def shift(db: Database, step: float, since: float, now: float) -> None:

@@ -13,9 +13,11 @@ COUNT_LIMIT = 1000
 """Counts for badges stop here, so that their cost does not grow with the table."""
 FEW_PEOPLE = 100
 
+_QUEUE = "INDEXED BY hits_to_review WHERE alerts AND verdict IS NULL"
+"""A hit on a list that only logs can be reviewed, but does not await it."""
 _SELECT = """
     SELECT hits.id, person_id, camera_id, camera, list, alerts, time, score, threshold, near_tie, runner_up_id,
-        runner_up_score, person.name, rival.name, last_seen, verdict, held
+        runner_up_score, person.name, rival.name, last_seen, verdict, held, person.external_id, person.reason
     FROM hits JOIN people AS person ON person.id = person_id LEFT JOIN people AS rival ON rival.id = runner_up_id
 """
 
@@ -27,6 +29,8 @@ class StoredHit(HitRecord):
     last_seen: float
     verdict: str | None
     held: bool
+    external_id: str | None
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,9 @@ class HitFilter:
     person_id: str = ""
     name: str = ""
     """Each of its words is part of the person's name."""
+    external_id: str = ""
+    alerts: bool | None = None
+    """Whether it alerted, or was only logged."""
     since: float | None = None
     until: float | None = None
 
@@ -77,7 +84,9 @@ def _index(db: Database, wanted: HitFilter) -> str:
         return "hits_held"
     words = text.terms(wanted.name)
     few = words and not db.execute(f"{_named(words)} LIMIT 1 OFFSET {FEW_PEOPLE}", words).fetchone()
-    return "hits_by_person" if wanted.person_id or few else "hits_for_listing"
+    if wanted.person_id or wanted.external_id or few:
+        return "hits_by_person"
+    return "hits_for_listing" if wanted.alerts is None else "hits_by_alerts"
 
 
 def _named(words: list[str]) -> str:
@@ -94,6 +103,10 @@ def _conditions(wanted: HitFilter, before: Cursor | None) -> Iterator[tuple[Any,
             yield f"{column} = ?", value
     if words := text.terms(wanted.name):
         yield f"person_id IN ({_named(words)})", *words
+    if wanted.external_id:
+        yield "person_id = (SELECT id FROM people WHERE external_id = ?)", wanted.external_id
+    if wanted.alerts is not None:
+        yield "alerts = ?", wanted.alerts
     if wanted.since is not None:
         yield "time >= ?", wanted.since
     if wanted.until is not None:
@@ -116,13 +129,13 @@ def cameras(db: Database) -> list[tuple[str, str]]:
 
 
 def count_unreviewed(db: Database) -> int:
-    return _count(db, "WHERE verdict IS NULL")
+    return _count(db, _QUEUE)
 
 
 def next_to_review(db: Database, after: StoredHit, user_id: str) -> str | None:
     """The next older hit that awaits this user's verdict, or else the newest."""
-    query = """
-        SELECT id FROM hits WHERE verdict IS NULL AND time <= ? AND id != ?
+    query = f"""
+        SELECT id FROM hits {_QUEUE} AND time <= ? AND id != ?
         AND NOT EXISTS (SELECT 1 FROM reviews WHERE hit_id = hits.id AND user_id = ?) ORDER BY time DESC LIMIT 1
     """
     for start in (after.time, float("inf")):

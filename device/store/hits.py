@@ -26,7 +26,8 @@ class HitRecord:
 
 def add(db: Database, hit: HitRecord, face: bytes, scene: bytes) -> None:
     """Call it in one transaction with the hit's pass and its outbox row."""
-    db.table("hits").insert(asdict(hit) | {"last_seen": hit.time})
+    (list_id,) = db.execute("SELECT (SELECT id FROM lists WHERE name = ?)", [hit.list]).fetchone()
+    db.table("hits").insert(asdict(hit) | {"last_seen": hit.time, "listed_on": list_id})
     db.execute("INSERT INTO hit_pictures VALUES (?, ?, ?)", [hit.id, face, scene])
 
 

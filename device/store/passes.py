@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlite_utils import Database
 
+from device.base.periods import ALWAYS, Period
 from device.recognition.faces.crop import Crop
 from device.recognition.faces.flaws import Flaw
 from device.recognition.outcomes import Pass
@@ -99,25 +100,27 @@ def save(db: Database, record: Pass, camera: str, utc_offset: float) -> None:
             pass_features.put(db, record.id, record.fingerprint, record.feature)
 
 
-def count(db: Database, camera_id: str, time: float) -> None:
-    """Add one to the hour's passes."""
-    statement = "INSERT INTO activity VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET passes = passes + 1"
-    db.execute(statement, [int(time // 3600), camera_id])
-
-
 def get(db: Database, pass_id: str) -> StoredPass | None:
     row = db.execute(f"{_SELECT} WHERE passes.id = ?", [pass_id]).fetchone()
     return StoredPass(*row) if row else None
 
 
-def latest(db: Database, limit: int, before: tuple[float, str] | None, unmatched: bool = False) -> list[StoredPass]:
+def latest(
+    db: Database,
+    limit: int,
+    before: tuple[float, str] | None,
+    unmatched: bool = False,
+    period: Period = ALWAYS,
+    camera_id: str = "",
+) -> list[StoredPass]:
     """The newest first. `before` is the end and id of the last pass of the page before."""
-    ended, pass_id = before or (float("inf"), "")
+    ended, pass_id = min(before or (float("inf"), ""), (period.until or float("inf"), ""))
     rest = f"""
         WHERE ended <= :ended AND (ended < :ended OR passes.id < :id) {"AND person_id IS NULL" if unmatched else ""}
-        ORDER BY ended DESC, passes.id DESC LIMIT :limit
+        AND ended >= :since AND :camera IN ('', camera_id) ORDER BY ended DESC, passes.id DESC LIMIT :limit
     """
-    return [StoredPass(*row) for row in db.execute(_SELECT + rest, {"ended": ended, "id": pass_id, "limit": limit})]
+    values = {"ended": ended, "id": pass_id, "since": period.since or 0, "camera": camera_id, "limit": limit}
+    return [StoredPass(*row) for row in db.execute(_SELECT + rest, values)]
 
 
 def ids(db: Database, scope: Scope) -> set[str]:

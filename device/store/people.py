@@ -127,10 +127,15 @@ def _marks(person: Person) -> str:
 
 
 def search(
-    db: Database, words: str = "", list_id: str | None = None, page: int = 1, size: int = PAGE_SIZE
+    db: Database,
+    words: str = "",
+    list_id: str | None = None,
+    page: int = 1,
+    size: int = PAGE_SIZE,
+    external_id: str = "",
 ) -> PeoplePage:
     """By name. Each word must be part of the name or the external id, or be the id. A page past the end is the last."""
-    matching, values = _matching(words, list_id)
+    matching, values = _matching(words, list_id, external_id)
     with reading(db):
         (total,) = db.execute(f"SELECT count(*) {matching}", values).fetchone()
         pages = max(1, -(-total // size))
@@ -208,7 +213,7 @@ def _columns(db: Database, name: str, details: Details, person_id: str | None = 
     }
 
 
-def _matching(words: str, list_id: str | None) -> tuple[str, list[str]]:
+def _matching(words: str, list_id: str | None, external_id: str = "") -> tuple[str, list[str]]:
     conditions, values = ["1"], []
     words = text.paragraph(words, "search", text.MAX_NAME)
     wanted = set(text.terms(words))
@@ -217,9 +222,10 @@ def _matching(words: str, list_id: str | None) -> tuple[str, list[str]]:
             in_name = " AND ".join("instr(folded, ?)" for _ in terms)
             conditions.append(f"({in_name} OR instr(lower(external_id), lower(?)) OR id = ?)")
             values += [*terms, word, word]
-    if list_id:
-        conditions.append("list_id = ?")
-        values.append(list_id)
+    for column, value in (("list_id", list_id), ("external_id", external_id)):
+        if value:
+            conditions.append(f"{column} = ?")
+            values.append(value)
     return f"FROM people WHERE {' AND '.join(conditions)}", values
 
 

@@ -54,6 +54,7 @@ def _rules(settings: Settings) -> list[Rule]:
         Rule(ages.PASSES, f"+person_id IS NOT NULL AND {NOT_HELD}", settings.keep_hits_days * DAY),
         Rule(ages.IMPORTS, "1", settings.keep_hits_days * DAY),
         Rule(ages.ACTIVITY, "1", settings.keep_audit_days * DAY),
+        Rule(ages.PAST_HITS, "1", settings.keep_audit_days * DAY),
         Rule(ages.AUDIT, ORDINARY_ENTRY, settings.keep_audit_days * DAY),
         Rule(ages.AUDIT, f"NOT {ORDINARY_ENTRY}", max(settings.keep_audit_days, SHORTENED_DAYS) * DAY),
     ]

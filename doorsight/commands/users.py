@@ -43,7 +43,7 @@ def add(context: Context, name: str, role: str | None) -> None:
 @with_context_to_edit
 def password(context: Context, name: str) -> None:
     """Set a user's password, which logs them out everywhere. It is asked for, or read from standard input."""
-    user = _named(context, name)
+    user = named_user(context, name)
     store.users.set_password(context.db, user, _new_password(), COMMAND_LINE)
     click.echo(f"Changed the password of {user.name}.")
 
@@ -54,7 +54,7 @@ def password(context: Context, name: str) -> None:
 @with_context_to_edit
 def role(context: Context, name: str, role: str) -> None:
     """Make a user an admin or a reviewer."""
-    user = _named(context, name)
+    user = named_user(context, name)
     store.users.set_role(context.db, user, role, COMMAND_LINE)
     click.echo(f"The role of {user.name} is now {role}.")
 
@@ -65,7 +65,7 @@ def role(context: Context, name: str, role: str) -> None:
 @with_context_to_edit
 def remove(context: Context, name: str, yes: bool) -> None:
     """Remove a user and their API tokens. Their reviews stay."""
-    user = _named(context, name)
+    user = named_user(context, name)
     if not yes:
         click.confirm(f"Remove {user.name}?", abort=True, err=True)
     store.users.remove(context.db, user, COMMAND_LINE)
@@ -81,7 +81,7 @@ def setup_code(context: Context) -> None:
     click.echo(code)
 
 
-def _named(context: Context, name: str) -> store.users.User:
+def named_user(context: Context, name: str) -> store.users.User:
     if user := store.users.get(context.db, name) or store.users.named(context.db, name):
         return user
     raise UserError(f"There is no user called {name!r}. See `doorsight users list`.")

@@ -142,4 +142,4 @@ class Visitor:
 
 
 def listed(page):
-    return re.findall(r'<a href="/hits/(\w+)">', page)
+    return re.findall(r'<a href="/hits/(\w+)(?:\?[^"]*)?">', page)

@@ -1,9 +1,12 @@
 import jsonschema
 import pytest
 
-from device.store import erasure, lists, tokens, users
+from device.alerts.events import timestamp
+from device.store import cameras, erasure, lists, people, tokens, users
 from device.store.database import reading
+from doorsight.demo.clip import camera as mjpeg_camera
 from tests.dashboard.site import NAME, png, upload
+from tests.support.processes import wait_until
 
 
 @pytest.fixture
@@ -146,3 +149,33 @@ def test_an_edit_that_names_an_older_version_is_refused(site):
     assert api.patch(path, json={"list": "watchlist"}).json["list"] == "Barred"
     lists.edit(site.db, other, "test", name="watchlist")
     assert "the id of another" in api.patch(path, json={"list": "watchlist"}).json["error"]
+
+
+def test_filters_by_external_id_and_time(site, call):
+    hit, older = site.hit, site.copy_hit(500)
+    people.edit(site.db, hit.person_id, "test", external_id="B-17", reason="Do not approach")
+    people.add(site.db, "Other", "test", people.Details(external_id="B-170"))
+
+    def found(noun, **query):
+        return [one["id"] for one in call("GET", f"/{noun}", query_string=query)[noun]]
+
+    assert (found("people", external_id="B-17"), found("people", external_id="B-1")) == ([hit.person_id], [])
+    assert (found("hits", external_id="B-17"), found("hits", external_id="B-170")) == ([hit.id, older], [])
+    between = timestamp(hit.time - 100)
+    assert (found("hits", since=between), found("hits", until=between)) == ([hit.id], [older])
+    assert (older in found("passes", since=between), found("passes", until=between)) == (False, [older])
+    assert (len(found("passes", camera_id=hit.camera_id)), found("passes", camera_id="side")) == (3, [])
+    assert "Give a day" in call("GET", "/hits", 400, query_string={"since": "noon"})["error"]
+    read = call("GET", "/hits/{hit_id}", 200, {"hit_id": hit.id})
+    assert (read["external_id"], read["reason"]) == ("B-17", "Do not approach")
+
+
+def test_cameras_lists_and_health(site, call):
+    with mjpeg_camera([]) as address:
+        cameras.add(site.db, "Gate", address.replace("//", "//viewer:hunter2@"), "test")
+        (camera,) = call("GET", "/cameras")["cameras"]
+        assert (camera["name"], "127.0.0.1" in camera["address"]) == ("Gate", True)
+        assert site.api("guard", "reviewer").get("/api/v1/cameras").json["cameras"][0]["address"] is None
+        health = wait_until(lambda: (now := call("GET", "/health"))["cameras"] and now)
+    assert (health["inference"], "hunter2" in str([camera, health])) == ("running", False)
+    assert call("GET", "/lists")["lists"] == [{"id": "watchlist", "name": "watchlist", "alerts": True, "people": 1}]

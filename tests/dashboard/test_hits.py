@@ -43,7 +43,7 @@ def test_hits_ring_on_every_screen_until_acknowledged(site, guard, admin):
     state = admin.get("/alarms").json
     assert (state["ringing"], late in state["banner"], newest in state["banner"]) == (True, True, False)
     guard.do("/alarms/hits", ids=late)
-    assert admin.get("/alarms").json == {"ringing": False, "banner": "", "unreviewed": "4"}
+    assert admin.get("/alarms").json == {"ringing": False, "banner": "", "unreviewed": "3"}
 
 
 def test_a_fault_stays_until_acknowledged_even_once_over():
@@ -74,3 +74,22 @@ def test_the_system_page_tells_of_messages_that_were_given_up(site, guard):
     with writing(site.db):
         set_meta(site.db, "outbox_given_up", 3)
     assert "3 messages" in guard.read("/system")
+
+
+def test_hits_that_were_only_logged_stay_out_of_the_way_unless_asked_for(site, admin):
+    real, logged = site.hit.id, site.copy_hit(100, alerts=False)
+    for path, expected in {
+        "/hits": [real, logged],
+        "/hits?status=unreviewed": [real],
+        "/hits?status=unreviewed&alerts=false": [logged],
+        "/hits?status=unreviewed&list=watchlist": [real, logged],
+        "/live/latest": [real],
+        "/?logged=1": [real, logged],
+    }.items():
+        assert listed(admin.read(path)) == expected, path
+    assert admin.get("/alarms").json["unreviewed"] == "1"
+    assert logged not in admin.read(f"/hits/{real}")
+    assert [hit["id"] for hit in site.api().get("/api/v1/hits?status=unreviewed").json["hits"]] == [real, logged]
+    assert logged in admin.do("/hits/export?status=unreviewed").text
+    button = re.search('action="(/hits/export[^"]+)"', admin.read("/hits?status=unreviewed"))[1]
+    assert logged not in admin.do(button.replace("&amp;", "&")).text

@@ -10,7 +10,7 @@ REVIEWERS = {
     "alarms": {"state", "acknowledge_hits", "acknowledge_fault"},
     "api": {"document", "list_people", "get_person", "get_portrait"}
     | {"list_hits", "get_hit", "get_face", "get_scene", "list_reviews", "add_review", "list_passes", "get_pass"}
-    | {"get_best_face"},
+    | {"get_best_face", "list_lists", "list_cameras", "get_health"},
     "hits": {"index", "show", "picture", "give_verdict"},
     "lists": {"index"},
     "live": {"index", "latest", "picture"},
@@ -18,6 +18,7 @@ REVIEWERS = {
     "monitoring": {"metrics"},
     "passes": {"index", "show", "best_face"},
     "people": {"index", "show", "portrait", "photo", "exclusion"},
+    "reports": {"index", "export"},
     "system": {"index"},
 }
 

@@ -4,7 +4,9 @@ import time
 import pytest
 
 from device.alerts.events import message
+from device.base.periods import ALWAYS
 from device.review import verdicts
+from device.review.period_report import period_report
 from device.store import erasure, exclusions, hit_search, outbox, reviews
 from tests.device.fleet.parts import SimulatedFleet, a_crop, bytes_in, enrol, judge, store_hit
 
@@ -116,6 +118,7 @@ def test_a_hold_on_a_cut_off_follower_outlasts_the_leaders_retention_but_no_eras
     door.cut_off = False
     fleet.settle()
     assert [box.db["hits"].count_where("held") for box in (fleet.leader, door)] == [0 if by_a_user else 1] * 2
+    assert [period_report(box.db, ALWAYS).total.hits for box in (fleet.leader, door)] == [1, 1]
 
 
 @pytest.mark.parametrize("audit_expired", [False, True])

@@ -3,7 +3,8 @@ import io
 import json
 import zipfile
 
-from device.store import people
+from device.store import people, reviews
+from device.store.database import new_id
 
 
 def test_exports_keep_text_as_text(site, admin):
@@ -36,3 +37,21 @@ def test_an_exported_hit_does_not_say_who_the_runner_up_is(site, admin):
     with zipfile.ZipFile(io.BytesIO(admin.do(f"/hits/{hit_id}/export").data)) as archive:
         record = archive.read("hit.json").decode()
     assert ("Rival" in record, rival in record, json.loads(record)["runner_up_score"]) == (False, False, 0.61)
+
+
+def test_the_csv_says_whose_reviews_the_verdict_rests_on(site, admin, site_zone):
+    site_zone("Asia/Kolkata")
+    people.edit(site.db, site.hit.person_id, "test", external_id="-17")
+    hit_id = site.copy_hit(site.hit.time % 86_400 + 1)
+
+    def after(name, verdict, note):
+        reviews.add(site.db, reviews.Review(new_id(), hit_id, name, name, verdict, note, 0), two_person=True)
+        header, _, row = csv.reader(io.StringIO(admin.do("/hits/export").data.decode("utf-8-sig")))
+        assert header[9:] == ["verdict", "held", "external_id", "reviewer", "note", "local_time"]
+        assert (row[11], row[14][10:16]) == ("'-17", " 05:29")
+        return row[9], row[12], row[13]
+
+    assert after("ann", "confirmed", "sure") == ("", "", "")
+    assert after("bo", "rejected", "=no") == ("rejected", "bo", "'=no")
+    assert after("ann", "confirmed", "look again") == ("rejected", "bo", "'=no")
+    assert after("bo", "confirmed", "yes") == ("confirmed", "ann; bo", "look again\nyes")

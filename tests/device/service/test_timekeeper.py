@@ -6,7 +6,7 @@ import pytest
 
 from device.base.settings import LiveSettings, Settings
 from device.service.sweeper import Sweeper
-from device.store import COMMAND_LINE, exclusions, outbox, passes, people
+from device.store import COMMAND_LINE, counts, exclusions, outbox, people
 from device.store.outbox import Message
 from device.store.profiles import load_matcher
 from device.watchlist import enrol
@@ -57,7 +57,7 @@ def test_every_record_is_kept_for_its_own_time_across_a_step(box, db, clock, mod
     add_pass(db, "stranger")
     add_pass(db, "hit", ada, hit=True)
     outbox.add(db, Message("fault", clock.wall, {}))
-    passes.count(db, "door", clock.wall)
+    counts.add_pass(db, "door", "Door", clock.wall, 1)
     exclusions.add(db, ada, crop(models, 3), "test")
     tables = ("passes", "outbox", "exclusions", "audit", "activity")
 
