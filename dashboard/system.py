@@ -1,33 +1,25 @@
-"""Health, statistics and the audit trail."""
+"""Health and statistics."""
 
 import time
 from importlib.metadata import version
 
 from flask import Blueprint, render_template
-from pydantic import Field
 
 from dashboard.charts import Bar
 from dashboard.current import appliance, database
-from dashboard.inputs import Input, query
 from dashboard.permissions import reviewer
 from dashboard.wording import local
-from device.store import audit, statistics, users
+from device.store import statistics
 
 blueprint = Blueprint("system", __name__, url_prefix="/system")
 
 VERSION = version("doorsight")
-AUDIT_PAGE = 50
 CALIBRATION = {
     "cautious": "Not calibrated yet, so the threshold is cautious and more people are missed",
     "site": "Measured on this site's watchlist and traffic",
     "profile": "From the model's profile, until enough strangers have passed to check it",
     "profile and site": "From the model's profile, checked against this site's traffic",
 }
-
-
-class AuditQuery(Input):
-    q: str = Field("", max_length=200)
-    before: int | None = Field(None, ge=1, lt=2**63)
 
 
 @blueprint.get("")
@@ -45,17 +37,4 @@ def index() -> str:
         calibration=CALIBRATION[box.matcher.state],
         device_id=box.device_id,
         version=VERSION,
-    )
-
-
-@blueprint.get("/audit")
-def audit_trail() -> str:
-    db, wanted = database(), query(AuditQuery)
-    named = users.named(db, wanted.q)
-    entries = audit.latest(db, AUDIT_PAGE + 1, wanted.before, named.id if named else wanted.q.strip().lower())
-    return render_template(
-        "audit.html",
-        entries=entries[:AUDIT_PAGE],
-        older=entries[-2].number if len(entries) > AUDIT_PAGE else None,
-        names={one.id: one.name for one in users.everyone(db)},
     )

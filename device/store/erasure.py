@@ -15,7 +15,7 @@ from sqlite_utils import Database
 from device.base.ballast import drop_ballast_if_full
 from device.base.folder import DataFolder
 from device.base.private_files import append_private, write_private
-from device.store import audit, revisions
+from device.store import audit, revisions, traces
 from device.store.database import Store, briefly_waiting, has, meta, new_id, path_of, scrub, set_meta, sizes, writing
 from device.store.following import check_editable
 
@@ -136,6 +136,7 @@ def reapply(db: Database, folder: DataFolder) -> int:
 
 
 def _delete(db: Database, person_id: str, actor: str) -> None:
+    traces.erase(db, person_id)
     db.execute("UPDATE hits SET runner_up_score = NULL WHERE runner_up_id = ?", [person_id])
     db.execute("DELETE FROM people WHERE id = ?", [person_id])
     audit.record(db, actor, "remove user" if has(db, "users", person_id) else "erase person", person_id)

@@ -20,9 +20,13 @@ def put(db: Database, pass_id: str, fingerprint: str, feature: Array) -> None:
     db.execute(statement, [fingerprint, blob, pass_id])
 
 
-def batches(db: Database, fingerprint: str, size: int) -> Iterator[tuple[Sequence[str], Array]]:
+def batches(
+    db: Database, fingerprint: str, size: int, unmatched: bool = False
+) -> Iterator[tuple[Sequence[str], Array]]:
     """All of one embedder's, as ids and a (passes, size) table."""
-    with closing(db.execute("SELECT pass_id, feature FROM pass_features WHERE fingerprint = ?", [fingerprint])) as rows:
+    only = "AND pass_id IN (SELECT id FROM passes WHERE person_id IS NULL)" if unmatched else ""
+    query = f"SELECT pass_id, feature FROM pass_features WHERE fingerprint = ? {only}"
+    with closing(db.execute(query, [fingerprint])) as rows:
         while batch := rows.fetchmany(BATCH):
             ids, blobs = zip(*batch, strict=True)
             yield ids, np.frombuffer(b"".join(blobs), "<f4").reshape(len(ids), -1)[:, :size]

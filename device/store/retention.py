@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlite_utils import Database
 
 from device.base.settings import Settings
-from device.store import ages, erasure, revisions
+from device.store import ages, erasure, mentions, revisions
 from device.store.ages import DAY, Stamp
 from device.store.database import lazily, writing
 from device.store.settings_trail import SHORTENED, SHORTENED_DAYS
@@ -30,7 +30,9 @@ def sweep(db: Database, settings: Settings, now: float) -> int:
     """Returns how many records went. Their bytes stay in the write-ahead log until it is scrubbed."""
     erasure.finish(db)
     with lazily(db):
-        return sum(_erase(db, rule, now) for rule in _rules(settings)) + _expire_exclusions(db, now)
+        erased = sum(_erase(db, rule, now) for rule in _rules(settings))
+        mentions.forget_unneeded(db)
+        return erased + _expire_exclusions(db, now)
 
 
 def sweep_unmatched(db: Database, settings: Settings, now: float) -> int:

@@ -25,10 +25,11 @@ def test_exports_keep_text_as_text(site, admin):
         f"/passes/{hit.id}",
         "/people",
         f"/people/{hit.person_id}",
+        "/system/audit",
     ):
         assert "&lt;b&gt;" in (page := admin.read(path))
         assert "<b>" not in page
-    assert "Zo" not in admin.read("/system/audit").partition("<main")[2]
+    assert "Zo" not in str(list(site.db["audit"].rows))
 
 
 def test_an_exported_hit_does_not_say_who_the_runner_up_is(site, admin):
