@@ -22,7 +22,7 @@ _NAMED = " UNION ALL ".join(
 class Mention:
     id: str
     table: str = ""
-    """That holds its record, or its tombstone. Empty if none does."""
+    """Where its record is, or where one like it leaves its tombstone. Empty if that is not known."""
     name: str = ""
     """A hit's is its person's. Whatever is no id, such as a setting or a reason, is its own name."""
 
@@ -33,9 +33,12 @@ def of(db: Database, id: str) -> Mention:
         return Mention(*row)
     if not re.fullmatch(ID, id):
         return Mention(id, name=id)
-    if db.execute("SELECT 1 FROM audit WHERE subject = ? AND action = 'remove user'", [id]).fetchone():
+    actions = {action for (action,) in db.execute("SELECT DISTINCT action FROM audit WHERE subject = ?", [id])}
+    if "remove user" in actions:
         return Mention(id, "former_names")  # by a release that kept no name
-    return Mention(id, next((table for table in ("passes", "erased", "erased_hits") if has(db, table, id)), ""))
+    if any("hit" in action.split() for action in actions):
+        return Mention(id, "erased_hits")  # by a user, by retention, or with its person
+    return Mention(id, next((table for table in ("passes", "erased") if has(db, table, id)), ""))
 
 
 def ids_named(db: Database, words: str) -> list[str]:

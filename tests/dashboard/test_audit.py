@@ -36,6 +36,7 @@ def test_entries_are_shown_and_found_by_present_names_and_the_erased_have_none(b
         page.goto("/account")
         erasure.erase(db, site.folder, hit.person_id, "test")
         assert found("zoe") == []
+        assert found("reject") == [f"guard Removed Reject hit Erased hit {hit.id[:8]}"]
         assert found(hit.person_id)[0] == f"test Erase person Erased person {hit.person_id[:8]}"
 
 

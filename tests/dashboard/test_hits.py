@@ -3,7 +3,7 @@ from dataclasses import replace
 
 from dashboard.alarms import FaultBoard
 from device.service.faults import Fault
-from device.store import hit_search, people
+from device.store import hit_search, people, reviews
 from device.store.database import set_meta, writing
 from tests.dashboard.site import NAME, listed
 
@@ -32,6 +32,13 @@ def test_a_near_tie_shows_both_people(site, guard):
     rival = people.add(site.db, "The Rival", "test")
     page = guard.read(f"/hits/{site.copy_hit(9, near_tie=True, runner_up_id=rival, runner_up_score=0.61)}")
     assert all(words in page for words in (NAME, "The Rival", "Runner-up, score 0.61", "Near tie"))
+
+
+def test_a_hit_whose_verdicts_crossed_says_why_it_is_back(site, guard):
+    guard.do(f"/hits/{site.hit.id}/review", verdict="rejected")
+    assert "Verdicts disagree" not in guard.read(f"/hits/{site.hit.id}")
+    reviews.reopen(site.db, site.hit.id)
+    assert "Verdicts disagree" in guard.read(f"/hits/{site.hit.id}")
 
 
 def test_hits_ring_on_every_screen_until_acknowledged(site, guard, admin):
