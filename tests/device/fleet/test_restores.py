@@ -6,7 +6,7 @@ from sqlite_utils import Database
 from device.backup.making import back_up
 from device.fleet import boxes, ledger, logins, offers, rules
 from device.fleet.messages import Position, Record, Request
-from device.store import audit, erasure, hit_search, lists, people, tokens, users
+from device.store import audit, erasure, hit_search, lists, mentions, people, tokens, users
 from device.store.following import review_url
 from device.store.migrations import migrations
 from models.errors import UserError
@@ -140,14 +140,17 @@ def test_no_removed_user_old_password_or_old_role_returns(fleet, how):
     assert users.password_matches(users.named(fleet.boxes[2].db, "boss"), PASSWORD)
 
 
-def test_a_removed_user_is_left_in_no_boxs_backups(fleet):
+def test_a_removed_users_login_is_left_in_no_boxs_backups(fleet):
     _, fired = (users.add(fleet.leader.db, name, "admin", PASSWORD, "test") for name in ("boss", "dismissed"))
     fleet.settle()
     backups = [back_up(box.db, box.folder) for box in fleet.boxes]
+    hashed = fired.password_hash[-40:].encode()
+    assert [hashed in path.read_bytes() for path in backups] == [True] * 3
     users.remove(fleet.leader.db, fired, "test")
     fleet.settle()
     erasure.finish(fleet.leader.db)
-    assert [b"dismissed" in path.read_bytes() for path in backups] == [False] * 3
+    assert [hashed in path.read_bytes() for path in backups] == [False] * 3
+    assert [mentions.of(box.db, fired.id).name for box in fleet.boxes] == ["dismissed"] * 3
 
 
 def test_a_leader_with_a_torn_index_takes_nobody_from_a_follower(fleet):
