@@ -53,7 +53,7 @@ class StoredImport:
                 "kept. To finish it, import the same files again with the same list; that makes no doubles."
             )
         if erased := self.counts.get("erased"):
-            notes.append(f"Refused because their people had been erased, and so not named here: {erased:,}.")
+            notes.append(f"It left out erased people, whom no report names. Rows or folders: {erased:,}.")
         return notes
 
     def as_json(self) -> dict[str, Any]:

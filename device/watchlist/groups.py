@@ -24,6 +24,7 @@ _COLLECTION = re.compile(
     r"|(watch|black|white|allow|block)? ?list|staff|employees|barred|banned|visitors|guests|members|residents|students"
     r"|contractors|suspects|shoplifters|vips?|dcim|(new|untitled) folder.*"
 )
+_BADGE_NUMBER = re.compile(r"0*[1-9]\d{2,8}")
 _ABOUT_A_PHOTO = re.compile("photo|image|pic|scan|passport|card|badge|licen[cs]e|profile|front|side|left|right|shot")
 
 
@@ -40,11 +41,14 @@ class Groups:
         if len(offers) == 1:
             is_id = any(map(str.isdigit, folder))
             return bool(named) and _is_full_name(named[0]) and not _is_full_name(folder) and not is_id
-        # Two photos of one person now and then look unlike, so that alone says little.
-        return self._shows_several(folder, offers, 2 if named or not _is_full_name(folder) else 3)
+        if all(name_key(folder) in name_key(stem) for stem in stems):
+            return False
+        # One person's poor photos often look unlike, so that needs more to it where the files' names say nothing.
+        keyed = named or all(map(_BADGE_NUMBER.fullmatch, stems))
+        return self._shows_several(folder, offers, 2 if keyed else 3)
 
-    def _shows_several(self, folder: str, offers: Sequence[PhotoSource], least: int) -> bool:
-        """Whether a sample has at least this many faces, and most of them are unlike the commonest."""
+    def _shows_several(self, folder: str, offers: Sequence[PhotoSource], parts: int) -> bool:
+        """Whether, in a sample, the commonest face is on no more than one photo in `parts`."""
         likeness, features = self._likeness, []
         for offer in offers[:: max(1, len(offers) // SAMPLE)]:
             with suppress(Unusable):
@@ -52,10 +56,10 @@ class Groups:
                     if photos.owners(self._db, digest_of(folder, None, data)):
                         return False  # it has been imported before
                     features.append(likeness.feature([chosen_face(self._detector, decode_photo(data))]))
-        if len(features) < least:
+        if len(features) < parts:
             return False
         face = likeness.commonest(features)
-        return sum(likeness.score(one, face) >= likeness.fits for one in features) <= len(features) / 2
+        return sum(likeness.score(one, face) >= likeness.fits for one in features) <= len(features) / parts
 
 
 def _words(name: str) -> set[str]:

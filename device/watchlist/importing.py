@@ -24,10 +24,7 @@ from models.memo import RememberingDetector, remembering
 
 REMEMBERED = 30_000
 """Results of each model. A photo takes about three of the detector's."""
-ERASED = (
-    "they were erased after this was imported or exported; "
-    "to bring them back, add them by hand, or choose to enrol erased people again"
-)
+ERASED = "they were erased; to bring them back, tick “Enrol erased people again”, or give --enrol-erased"
 
 
 @dataclass

@@ -121,7 +121,7 @@ def _group_flaw(offers: Sequence[PhotoSource]) -> str:
     if _are_serial(offers):
         fix = f"give each person a folder, name each photo after its person, or add {_TABLE}"
     else:
-        fix = f"import it by itself and choose its list, or add {_TABLE}"
+        fix = f"import it by itself and choose its list, name its photos after its person, or add {_TABLE}"
     return f"does not seem to be one person's; {fix}"
 
 

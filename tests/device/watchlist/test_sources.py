@@ -65,6 +65,12 @@ def test_a_stray_file_or_folder_is_refused_and_numbers_may_be_names(watchlist, t
     assert watchlist.counts() == [("0042", 1), ("7", 1), ("Di", 1)]
 
 
+def test_a_folder_of_one_person_survives_a_wrong_photo(watchlist, tmp_path):
+    files = {"Ada/1.jpg": (1, 1), "Ada/2.jpg": (2, 1), "Bob/Bob-1.webp": (3, 1), "Bob/Bob-2.webp": (4, 1)}
+    assert len(watchlist.load(write(tmp_path / "in", files)).refusals) == 2
+    assert watchlist.counts() == [("Ada", 1), ("Bob", 1)]
+
+
 def test_a_cell_never_gets_somebody_elses_photo(watchlist, tmp_path):
     files = {"ada/1.jpg": (1, 1), "bob/1.jpg": (2, 1), "p.csv": "name,photo\nAda,1.jpg\nCy,cy/1.jpg"}
     either, none = watchlist.load(write(tmp_path / "in", files)).refusals
