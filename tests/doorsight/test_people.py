@@ -46,3 +46,14 @@ def test_a_list_that_could_be_either_of_two_is_refused(run, ada):
         assert "Give 'Watchlist' or 'Barred'" in run(*command, "watchlist", status=1)
     run("people", "edit", ada, "--list", "Watchlist")
     assert [row["people"] for row in run("lists", "list", "--json")] == [0, 1]
+
+
+def test_an_import_names_whom_it_changes_and_keeps_its_report(run, tmp_path):
+    source = write(tmp_path / "in", {"Ada.jpg": (1, 1)})
+    run("people", "import", source)
+    run("people", "remove", "Ada", "--yes")
+    [again] = run("people", "import", source, "--enrol-erased", "--json")
+    assert [(one["kind"], one["name"]) for one in again["changes"]] == [("new", "Ada")]
+    latest, first = run("people", "imports", "--json")
+    assert (latest["id"], latest["state"]) == (again["report_id"], "finished")
+    assert [len(run("people", "imports", one["id"], "--json")) for one in (latest, first)] == [1, 0]
