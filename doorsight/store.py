@@ -3,13 +3,14 @@
 import importlib
 from typing import TYPE_CHECKING
 
-__all__ = ["audit", "cameras", "erasure", "exclusions", "following", "lists", "people", "photos", "pictures"]
-__all__ += ["tokens", "users"]
+__all__ = ["audit", "cameras", "destinations", "erasure", "exclusions", "following", "lists", "people", "photos"]
+__all__ += ["pictures", "tokens", "users"]
 
 if TYPE_CHECKING:
     from device.store import (
         audit,
         cameras,
+        destinations,
         erasure,
         exclusions,
         following,

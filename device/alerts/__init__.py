@@ -1,1 +1,1 @@
-"""Messages to the security system, over MQTT."""
+"""Messages to the security system over MQTT, and to destinations."""

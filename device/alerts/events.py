@@ -1,4 +1,4 @@
-"""The payloads of the MQTT contract: CloudEvents 1.0 in JSON."""
+"""The payloads of MQTT and of webhooks: CloudEvents 1.0 in JSON."""
 
 import base64
 import json
@@ -69,9 +69,17 @@ def trial_message(time: float, dashboard_url: str, clock_synced: bool) -> Messag
     return hit_message(hit, None, dashboard_url, clock_synced, "test")
 
 
+def is_late(message: Message, now: float) -> bool:
+    return abs(now - message.time) > LATE_SECONDS
+
+
+def is_expired(message: Message, now: float) -> bool:
+    return abs(now - message.time) > EXPIRES_SECONDS
+
+
 def payload(message: Message, device_id: str, now: float, pictures: bool = False) -> str:
     """The message as it is sent now. Only `late` differs from one delivery to the next."""
-    data = message.event["data"] | {"late": abs(now - message.time) > LATE_SECONDS}
+    data = message.event["data"] | {"late": is_late(message, now)}
     if "person" in data and "reason" not in data["person"]:  # release 0.1.0 left it waiting
         data["person"] = data["person"] | {"external_id": None, "reason": ""}
     if pictures and message.face:

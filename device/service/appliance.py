@@ -12,6 +12,9 @@ from typing import Any, TypeVar
 from sqlite_utils import Database
 
 from device.alerts.access import device_id
+from device.alerts.notify.courier import Courier
+from device.alerts.notify.dispatcher import Dispatcher
+from device.alerts.notify.senders import Letterhead
 from device.alerts.publisher import Publisher
 from device.backup import own_backups
 from device.backup.making import back_up
@@ -56,6 +59,7 @@ STOP_SECONDS = {
     "watcher": 1,
     "inference": 2.5,
     "store": 3.1,
+    "notify": 3.4,
     "mqtt": 4.4,
 }
 """In the order of stopping. Each is waited for until this long after the stop, which leaves time for the rest."""
@@ -98,12 +102,13 @@ class Appliance:
         self._first_id = self.read(lambda db: device_id(db, settings))
         self.mqtt = self.read(lambda db: Publisher(db, folder, self.live, self.health, partial(health.headlines, self)))
         """It runs even while the box has no broker."""
+        self.dispatcher = self.read(lambda db: Dispatcher(db, self.mqtt, self.letterhead, self._start_courier))
         if sweeper.timekeeper.continuous:  # by another clock, a visit of long ago could silence a hit
             self.read(self._resume_visits)
-        self.recorder: Recorder = Recorder(self.live, self.mqtt, self.survey, self.cameras.name)
+        self.recorder: Recorder = Recorder(self.live, self.dispatcher, self.survey, self.cameras.name)
         self._watcher = Watcher(sweeper, self.loop, self.gallery, self.cameras, given)
         self.fleet = FleetSync(folder, self.live, self.vitals, back_up)
-        self.faults = Faults(self.mqtt, partial(health.troubles, self))
+        self.faults = Faults(self.dispatcher, partial(health.troubles, self))
         self._running: dict[str, Worker] = {}
 
     def connect(self) -> Database:
@@ -124,6 +129,7 @@ class Appliance:
         self._start("inference", self.loop, lambda _: self.loop.run())
         self.read(self._watcher.prepare)
         self._start("mqtt", self.mqtt, self.mqtt.run)
+        self._start("notify", self.dispatcher, self.dispatcher.run)
         self._start("watcher", self._watcher, self._watcher.run)
         self._start("settings", self.settings_keeper, self.settings_keeper.run)
         self._start("fleet", self.fleet, self.fleet.run)
@@ -149,6 +155,12 @@ class Appliance:
 
         self._running[name] = worker
         worker.spawn(name, work)
+
+    def _start_courier(self, courier: Courier) -> None:
+        self._start("courier", courier, courier.run)
+
+    def letterhead(self) -> Letterhead:
+        return Letterhead(self.device_id, self.settings.dashboard_url)
 
     @property
     def settings(self) -> Settings:

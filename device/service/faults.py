@@ -11,9 +11,8 @@ from typing import Literal
 from sqlite_utils import Database
 
 from device.alerts.events import message, timestamp
-from device.alerts.publisher import Publisher
+from device.alerts.notify.dispatcher import Dispatcher
 from device.base.worker import Worker
-from device.store import outbox
 from device.store.database import meta, new_id, set_meta, writing
 from device.store.outbox import Message
 
@@ -28,6 +27,7 @@ Kind = Literal[
     "disk_full",
     "broker",
     "outbox",
+    "destination",
     "box_lost",
     "box_fault",
     "clock",
@@ -46,6 +46,7 @@ RAISE_SECONDS: dict[Kind, float] = {
     "disk_full": 0,
     "broker": 3,
     "outbox": 0,
+    "destination": 5,
     "box_lost": 0,
     "box_fault": 5,  # a follower that is back in touch takes a moment to clear its fault about that
     "clock": 15,  # a step of either clock shows until the next page
@@ -81,7 +82,7 @@ class Fault:
     id: str
     kind: Kind
     subject: str
-    """The id of the camera or box, or a part of this one, such as "disk" or "broker"."""
+    """The id of the camera, box or destination, or a part of this one, such as "disk" or "broker"."""
     text: str
     """A sentence for an operator."""
     since: float
@@ -134,11 +135,11 @@ class FaultTracker:
 class Faults(Worker):
     """The thread that looks for faults and publishes them."""
 
-    def __init__(self, publisher: Publisher, troubles: Callable[[], Iterable[Trouble]]) -> None:
+    def __init__(self, dispatcher: Dispatcher, troubles: Callable[[], Iterable[Trouble]]) -> None:
         super().__init__()
         self.active: list[Fault] = []
         """Oldest first. It is replaced and never changed, so any thread may read it."""
-        self._publisher = publisher
+        self._dispatcher = dispatcher
         self._troubles = troubles
 
     def run(self, db: Database) -> None:
@@ -153,16 +154,15 @@ class Faults(Worker):
                 self._tell(db, news)
 
     def _tell(self, db: Database, messages: list[Message]) -> None:
-        messages = messages if self._publisher.access else []
         try:
             with writing(db):
                 set_meta(db, "faults", json.dumps([asdict(fault) for fault in self.active]))
                 for one in messages:
-                    outbox.add(db, one)
+                    self._dispatcher.add(db, one)
         except sqlite3.DatabaseError:
             for one in messages:
-                self._publisher.send_unsaved(one)
-        self._publisher.wake()
+                self._dispatcher.send_unsaved(one)
+        self._dispatcher.hurry()
 
 
 def announce(fault: Fault, state: str) -> Message:
@@ -170,4 +170,5 @@ def announce(fault: Fault, state: str) -> Message:
     fields = {"DOORSIGHT_FAULT": fault.kind, "DOORSIGHT_SUBJECT": fault.subject}
     log.log(logging.WARNING if state == "raised" else logging.INFO, "Fault %s: %s", state, fault.text, extra=fields)
     data = {"fault_id": fault.id, "state": state, "kind": fault.kind, "subject": fault.subject, "text": fault.text}
-    return message("fault", f"{fault.telling}-{state}", time.time(), data | {"since": timestamp(fault.since)})
+    made = message("fault", f"{fault.telling}-{state}", time.time(), data | {"since": timestamp(fault.since)})
+    return replace(made, camera_id=fault.subject if fault.kind.startswith("camera_") else None)

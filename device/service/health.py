@@ -44,6 +44,7 @@ def troubles(box: Appliance) -> Iterator[Trouble]:
         # By its digits, since each telling can push another message out of a full outbox.
         yield Trouble("outbox", "outbox", text, severity=len(str(total)))
     yield from box.settings_keeper.troubles()
+    yield from (Trouble("destination", *one) for one in box.dispatcher.problems())
     yield from (Trouble(*one) for one in box.fleet.troubles())
 
 
@@ -100,6 +101,7 @@ def report(box: Appliance, db: Database) -> dict[str, Any]:
         },
         "broker": access and {"address": str(access.account.broker), "problem": publisher.problem},
         "outbox": {"waiting": publisher.waiting(db), "given_up": publisher.given_up(db)},
+        "destinations": box.dispatcher.health(db),
         "faults": [{"id": one.id, "kind": one.kind, "text": one.text} for one in box.faults.active],
         "fleet": box.fleet.health(db),
         "watchlist": {

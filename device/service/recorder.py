@@ -12,7 +12,7 @@ from typing import TypeVar
 from sqlite_utils import Database
 
 from device.alerts.events import hit_message
-from device.alerts.publisher import Publisher
+from device.alerts.notify.dispatcher import Dispatcher
 from device.base.settings import LiveSettings
 from device.base.wall_clock import clock_synced, utc_offset
 from device.base.worker import Worker
@@ -20,7 +20,7 @@ from device.recognition.outcomes import Hit, Outcome, Pass, Seen
 from device.service.hit_picture import scene
 from device.service.hit_record import hit_record
 from device.service.survey import Survey
-from device.store import counts, hits, outbox, passes, people
+from device.store import counts, hits, passes, people
 from device.store.database import has, is_locked, lazily, writing
 from device.store.following import review_url
 from device.store.outbox import Message
@@ -46,12 +46,12 @@ class _Described:
     face: bytes
     scene: bytes
     message: Message | None
-    """None if it is on a list that only logs, or if the box has no broker."""
+    """None if it is on a list that only logs."""
 
 
 class Recorder(Worker):
     def __init__(
-        self, settings: LiveSettings, publisher: Publisher, survey: Survey, camera_name: Callable[[str], str]
+        self, settings: LiveSettings, dispatcher: Dispatcher, survey: Survey, camera_name: Callable[[str], str]
     ) -> None:
         super().__init__()
         self.problem: str | None = None
@@ -59,7 +59,7 @@ class Recorder(Worker):
         self.dropped = 0
         self.passes = 0
         """Decided since the start."""
-        self._settings, self._publisher, self._survey, self._camera_name = settings, publisher, survey, camera_name
+        self._settings, self._dispatcher, self._survey, self._camera_name = settings, dispatcher, survey, camera_name
         self._hits: deque[Hit] = deque(maxlen=MAX_WAITING)
         self._unwritten: deque[_Described] = deque(maxlen=MAX_WAITING)
         self._others: deque[Pass | Seen] = deque(maxlen=MAX_WAITING)
@@ -98,8 +98,7 @@ class Recorder(Worker):
         """Write the oldest thing that waits. False if there is none, or if it has to wait some more."""
         if self._unwritten:
             late = self._unwritten[0]
-            queued = bool(self._publisher.unsaved.of(late.record.id))  # not yet delivered, so safer in the outbox
-            if done := self._attempt(lambda: self._store(db, late, queued)):
+            if done := self._attempt(lambda: self._store(db, late, self._dispatcher.save)):
                 self._unwritten.popleft()
             return done
         if not self._others:
@@ -156,14 +155,14 @@ class Recorder(Worker):
             log.info("Hit %s at %s", one.record.id, one.record.camera, extra=fields)
             with suppress(sqlite3.DatabaseError):  # the next attempt tells why
                 if not self._failing_since:
-                    self._store(db, one, queued=True)
+                    self._store(db, one, self._dispatcher.add)
                     return
             self._failing_since = self._failing_since or time.monotonic()
             self._queue(self._unwritten, one)
         if one.message:
-            self._publisher.send_unsaved(one.message)
+            self._dispatcher.send_unsaved(one.message)
 
-    def _store(self, db: Database, one: _Described, queued: bool) -> None:
+    def _store(self, db: Database, one: _Described, queue: Callable[[Database, Message], None]) -> None:
         record = one.record
         # Looked at before the lock too, so that an erased person's face does not wait in memory for the disk.
         if not _still_listed(db, one):
@@ -175,11 +174,9 @@ class Recorder(Worker):
                 record = replace(record, runner_up_id=None, runner_up_score=None)
             passes.save(db, one.track, record.camera, utc_offset())
             hits.add(db, record, one.face, one.scene)
-            if one.message and queued:
-                outbox.add(db, one.message)
-        if queued:
-            self._publisher.unsaved.remove(self._publisher.unsaved.of(record.id))
-            self._publisher.wake()
+            if one.message:
+                queue(db, one.message)
+        self._dispatcher.saved(record.id)
 
     def _describe(self, db: Database, hit: Hit) -> _Described | None:
         """None if the person has just been erased."""
@@ -187,7 +184,7 @@ class Recorder(Worker):
             return None
         record, person = found
         face, message, test = jpeg(hit.face), None, hit.record.walk_test
-        if self._publisher.access and (record.alerts or test):
+        if record.alerts or test:
             url = review_url(db, record.person_id) or self._settings.current.dashboard_url
             message = replace(hit_message(record, person, url, clock_synced(), "test" if test else "hit"), face=face)
         return _Described(hit.record, record, face, jpeg(scene(hit), 80), message)

@@ -17,7 +17,7 @@ WATCHING = ("people", "features", "lists", "cameras")
 NEEDED = ("meta", "erased", "outbox", "destinations", *WATCHING)
 """What alerting reads. They are small enough to go through at once."""
 
-_INTACT = {"outbox": "json_valid(event)"}
+_INTACT = {"outbox": "json_valid(event)", "destinations": "json_valid(choices)"}
 """SQLite cannot tell when the last page of a long value has changed."""
 
 

@@ -1,7 +1,6 @@
 """Hits made to order, and the daemon's threads that carry them, without cameras or networks."""
 
 import json
-import threading
 import time
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -12,6 +11,8 @@ import av
 import jsonschema
 import numpy as np
 
+from device.alerts.notify.dispatcher import Dispatcher
+from device.alerts.notify.senders import Letterhead
 from device.alerts.publisher import Publisher
 from device.base.settings import LiveSettings, Settings
 from device.capture.frame import Frame
@@ -29,7 +30,7 @@ ROOT = Path(__file__).parents[3]
 
 
 @cache
-def _validator():
+def validator():
     return jsonschema.Draft202012Validator(json.loads((ROOT / "docs/mqtt.schema.json").read_text()))
 
 
@@ -37,7 +38,7 @@ def check_payloads(subscriber):
     """Every message so far is as the schema says."""
     for topic in ("hit", "test", "review", "fault", "health"):
         for payload in subscriber.events(topic):
-            _validator().validate(payload)
+            validator().validate(payload)
             assert payload.get("type", "doorsight.health") == f"doorsight.{topic}"
 
 
@@ -49,30 +50,34 @@ def a_hit(person, age=0.0, camera="door", walk_test=False):
     return Hit(record, match, now, orl(1), frame, np.array([50.0, 30, 40, 40]), [])
 
 
-@contextmanager
-def thread_of(folder, part):
-    """Run anything that has run(db) and stop()."""
-
+def _spawn(folder, part):
     def work():
         with connect(folder) as db:
             part.run(db)
 
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
+    part.spawn("test", work)
+
+
+@contextmanager
+def thread_of(folder, part):
+    """Run any worker that has run(db)."""
+    _spawn(folder, part)
     try:
         yield part
     finally:
         part.stop()
-        thread.join(60)
+        part.join(60)
 
 
 @contextmanager
 def alerting(folder, cameras=(), publishing=True, **given):
-    """A recorder and a publisher. `raise_hit` returns the hit's id."""
+    """A recorder, a publisher and the couriers. `raise_hit` returns the hit's id."""
     live = LiveSettings(Settings(**given))
+    letterhead = Letterhead("door", live.current.dashboard_url)
     with open_database(folder) as db:
         publisher = Publisher(db, folder, live, lambda _: {"cameras": list(cameras)})
-    recorder = Recorder(live, publisher, Survey({}), str)
+        dispatcher = Dispatcher(db, publisher, lambda: letterhead, lambda one: _spawn(folder, one))
+    recorder = Recorder(live, dispatcher, Survey({}), str)
 
     def raise_hit(*args, **kwargs):
         recorder.report(hit := a_hit(*args, **kwargs))
@@ -81,8 +86,11 @@ def alerting(folder, cameras=(), publishing=True, **given):
     with ExitStack() as stack:
         if publishing:
             stack.enter_context(thread_of(folder, publisher))
+            stack.enter_context(thread_of(folder, dispatcher))
         stack.enter_context(thread_of(folder, recorder))
-        yield SimpleNamespace(publisher=publisher, recorder=recorder, raise_hit=raise_hit, live=live)
+        yield SimpleNamespace(
+            publisher=publisher, dispatcher=dispatcher, recorder=recorder, raise_hit=raise_hit, live=live
+        )
 
 
 def ids(events):

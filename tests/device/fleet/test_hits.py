@@ -7,7 +7,7 @@ from device.alerts.events import message
 from device.base.periods import ALWAYS
 from device.review import verdicts
 from device.review.period_report import period_report
-from device.store import erasure, exclusions, hit_search, outbox, reviews
+from device.store import destinations, erasure, exclusions, hit_search, outbox, reviews
 from tests.device.fleet.parts import SimulatedFleet, a_crop, bytes_in, enrol, judge, store_hit
 
 FACE = b"the bytes of a face at the door"
@@ -162,3 +162,14 @@ def test_a_hit_erased_on_a_follower_leaves_its_exclusion(fleet):
     assert verdicts.erase(fleet.followers[0].db, hit, "test")
     fleet.settle()
     assert [(box.db["hits"].count, box.db["exclusions"].count) for box in fleet.boxes] == [(0, 1)] * 3
+
+
+def test_a_review_goes_to_the_destinations_of_the_box_that_raised_the_hit_and_of_no_other(fleet):
+    door, choices = fleet.followers[0], destinations.Choices(reviews=True)
+    made = [destinations.add(box.db, "Panel", "http://localhost", choices, "test") for box in fleet.boxes]
+    hit = raise_hit(fleet)
+    for box, verdict in ((fleet.leader, "rejected"), (door, "confirmed")):
+        judge(box, hit, "guard", verdict)
+        fleet.settle()
+    assert [outbox.size(box.db, one.id) for box, one in zip(fleet.boxes[:2], made, strict=False)] == [0, 2]
+    assert [outbox.size(box.db) for box in fleet.boxes[:2]] == [1, 1]

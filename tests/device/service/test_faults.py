@@ -73,11 +73,11 @@ def test_a_disk_that_fills_is_published_again_as_the_same_fault_and_not_after_a_
     monkeypatch.setattr(faults, "RETELL_SECONDS", 0)
     disk = [50_000_000, None]
     with broker.subscriber() as alarm, alerting(folder, mqtt=broker.url) as box:
-        with thread_of(folder, Faults(box.publisher, lambda: disk_troubles(*disk))):
+        with thread_of(folder, Faults(box.dispatcher, lambda: disk_troubles(*disk))):
             alarm.wait_for("fault")
             disk[:] = 0, "database or disk is full"
             alarm.wait_for("fault", 2)
-        with thread_of(folder, Faults(box.publisher, lambda: [*disk_troubles(*disk), Trouble("outbox", "", "")])):
+        with thread_of(folder, Faults(box.dispatcher, lambda: [*disk_troubles(*disk), Trouble("outbox", "", "")])):
             events = alarm.wait_for("fault", 3)
     first, worse, other = (event["data"] for event in events)
     assert len(set(ids(events))) == 3
@@ -89,12 +89,12 @@ def test_a_fault_goes_out_without_the_disk_and_one_from_before_a_restart_is_clea
     monkeypatch.setattr(faults, "STARTUP_SECONDS", 0)
     present = [Trouble("disk_full", "disk", "Full.")]
     with broker.subscriber() as alarm, alerting(folder, mqtt=broker.url) as box:
-        with thread_of(folder, Faults(box.publisher, lambda: list(present))):
+        with thread_of(folder, Faults(box.dispatcher, lambda: list(present))):
             with writing(db):
                 alarm.wait_for("fault")
             present.append(Trouble("box_lost", "gate", "Lost."))
             alarm.wait_for("fault", 2)
-        with thread_of(folder, Faults(box.publisher, lambda: present[1:])) as restarted:
+        with thread_of(folder, Faults(box.dispatcher, lambda: present[1:])) as restarted:
             first, _, cleared = (event["data"] for event in alarm.wait_for("fault", 3))
     assert (first["state"], cleared["state"], cleared["fault_id"]) == ("raised", "cleared", first["fault_id"])
     assert [fault.subject for fault in restarted.active] == ["gate"]

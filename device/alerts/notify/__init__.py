@@ -1,0 +1,1 @@
+"""Messages to destinations. Start at `dispatcher.py`."""
