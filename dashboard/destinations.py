@@ -35,7 +35,7 @@ def show(destination_id: str) -> str:
 
 @blueprint.post("/<destination_id>")
 def edit(destination_id: str) -> ResponseReturnValue:
-    name, url = request.form["name"], request.form["url"]
+    name, url = request.form["name"], request.form["url"].strip() or None
     managing.edit(database(), _destination(destination_id).id, user().id, name, url, **_choices())
     return done("Destination saved.")
 

@@ -26,7 +26,7 @@ def add(db: Database, name: str, url: str, actor: str, **choices: Any) -> Destin
 
 def edit(db: Database, name_or_id: str, actor: str, name: str | None, url: str | None, **choices: Any) -> None:
     """With no URL, the stored one stays."""
-    destinations.edit(db, name_or_id, actor, name, _checked(url) if url and url.strip() else None, **choices)
+    destinations.edit(db, name_or_id, actor, name, None if url is None else _checked(url), **choices)
 
 
 def try_out(db: Database, destination: Destination, letterhead: Letterhead, actor: str) -> str | None:
