@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from sqlite_utils import Database
 
+from device.recognition.faces.in_photos import unfit
 from device.store import photos
 from device.store.pictures import StoredCrop
 from device.watchlist.candidates import Candidate, PhotoSource
-from device.watchlist.choice import ChosenFace, SeveralFaces, check_fit, choose
+from device.watchlist.choice import ChosenFace, SeveralFaces, choose
 from device.watchlist.enrolled import Enrolled, Known
 from device.watchlist.enrolment_report import Caveat, EnrolmentReport, Refusal
 from device.watchlist.likeness import Likeness
@@ -91,9 +92,9 @@ class Assessor:
         if len(assessment.new) + assessment.known >= MAX_PHOTOS:
             raise Unusable(_TOO_MANY)
         chosen = chosen or self._chosen(offer, loaded)
-        if not candidate.exported:
-            check_fit(chosen.crop)
         guess = chosen if chosen.among > 1 and offer.face is None else None
+        if not candidate.exported and (cause := unfit(chosen.crop)):
+            raise Unusable(f"{guess}, but {cause}" if guess else cause)
         assessment.new.append(NewPhoto(offer.label, digest, chosen.crop, self.likeness.feature([chosen.crop]), guess))
 
     def _chosen(self, offer: PhotoSource, loaded: bytes | StoredCrop) -> ChosenFace:

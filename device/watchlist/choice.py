@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from device.recognition.faces.crop import Crop
-from device.recognition.faces.in_photos import MIN_WIDTH, SEARCH_SIDES, cut_out, detect_faces, unfit
+from device.recognition.faces.in_photos import MIN_WIDTH, SEARCH_SIDES, cut_out, detect_faces
 from device.recognition.faces.on_pages import descreened, pieces
 from device.recognition.faces.rects import centre
 from device.recognition.faces.zoom import zoom
@@ -41,6 +41,9 @@ class ChosenFace(NamedTuple):
     """From 0 at the left."""
     among: int
 
+    def __str__(self) -> str:
+        return f"it shows {self.among} faces, and face {self.number + 1} from the left was taken"
+
 
 class SeveralFaces(Unusable):
     def __init__(self, choices: tuple[Crop, ...], likely: int) -> None:
@@ -68,11 +71,6 @@ def choose(detector: Detector, photo: Image, number: int | None = None, ask: boo
 
 def chosen_face(detector: Detector, photo: Image, number: int | None = None) -> StoredCrop:
     return choose(detector, photo, number).crop
-
-
-def check_fit(crop: Crop) -> None:
-    if cause := unfit(crop):
-        raise Unusable(cause)
 
 
 def _sightings(detector: Detector, photo: Image) -> list[_Sighting]:

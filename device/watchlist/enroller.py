@@ -38,6 +38,8 @@ class Enroller:
         """Raises UserError for a name or details that cannot be stored."""
         name, details = people.tidied(candidate.name, candidate.details)
         candidate = replace(candidate, name=name, details=details)
+        if is_id(details.list):
+            lists.id_of(self._db, details.list)  # a removed list's id is no name for a new one
         found = self._assessor.decide(candidate, person_id)
         if person_id:
             people.require(self._db, person_id)  # nobody who was erased meanwhile comes back as someone new
@@ -76,8 +78,7 @@ class Enroller:
 
     def _new_list(self, candidate: Candidate) -> str:
         """It alerts, so that a misspelt list cannot silence anyone. Returns its id, or in a dry run its name."""
-        if is_id(name := candidate.details.list):
-            return lists.id_of(self._db, name)  # it has just been removed, and its id is no name for a new one
+        name = candidate.details.list
         if name.casefold() not in self._new_lists:
             self._new_lists.add(name.casefold())
             self._caveat(candidate, f"the list {name} is new, and alerts; change that if it should only log")
@@ -116,8 +117,9 @@ class Enroller:
 
     def _warn_if_guessed(self, photo: NewPhoto) -> None:
         if guess := photo.guess:
-            text = f"it shows {guess.among} faces, and face {guess.number + 1} from the left was taken"
-            self.report.warnings.append(Caveat(photo.label, "several", text, faces=guess.among, face=guess.number))
+            self.report.warnings.append(
+                Caveat(photo.label, "several", str(guess), faces=guess.among, face=guess.number)
+            )
 
     def _warn_if_hard(self, photo: NewPhoto) -> None:
         if cause := weakness(photo.crop):

@@ -73,9 +73,13 @@ def read_index(data: bytes) -> ExportIndex:
 
 def from_index(index: ExportIndex, tree: Tree) -> Iterator[Candidate]:
     for one in index.people:
-        offers = [PhotoSource(photo.file, partial(_crop, tree, photo), digest=photo.digest) for photo in one.photos]
+        offers = [
+            PhotoSource(f"{one.name}, photo {number}", partial(_crop, tree, photo), digest=photo.digest)
+            for number, photo in enumerate(one.photos, 1)
+        ]
+        label = f"A look-alike of {one.name}"
         exclusions = [
-            ([PhotoSource(view.file, partial(_crop, tree, view)) for view in (face, *face.views)], face.expires)
+            ([PhotoSource(label, partial(_crop, tree, view)) for view in (face, *face.views)], face.expires)
             for face in one.exclusions
         ]
         details = Details(one.list, one.external_id, one.reason, one.notes, one.expires)

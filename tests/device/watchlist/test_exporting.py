@@ -87,3 +87,12 @@ def test_one_persons_export_holds_their_hits_and_nobody_else(db, ada):
     assert set(excluded_pictures(db)[0]).isdisjoint(files.values())
     assert not any(other in b"".join(files.values()) for other in (b"Bob", people.find(db, "Bob Stays").id.encode()))
     assert list(db["audit"].rows)[-1]["action"] == "export person"
+
+
+def test_a_damaged_export_names_the_person_and_no_id(watchlist, db, tmp_path):
+    watchlist.add("Ada", (1, 1))
+    export_watchlist(db, tmp_path / "out", "tester")
+    next((tmp_path / "out").rglob("*.jpg")).unlink()
+    assert [str(one) for one in watchlist.load(tmp_path / "out").refusals] == [
+        "Ada, photo 1: the export lacks this file"
+    ]

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from device.recognition.faces.in_photos import cut_out, detect_faces
+from device.recognition.faces.in_photos import cut_out, detect_faces, unfit
 from device.store.pictures import as_stored
-from device.watchlist.choice import SeveralFaces, check_fit, chosen_face
+from device.watchlist.choice import SeveralFaces, chosen_face
 from device.watchlist.photo_files import Unusable
 from tests.device.watchlist.pictures import astronaut
 from tests.support.clips import orl
@@ -49,7 +49,7 @@ def around(crop):
 def test_a_card_enrols_any_way_up(models, lay, turns):
     portrait = orl(turns + 1)
     crop = chosen_face(models.detector, np.ascontiguousarray(np.rot90(lay(card(portrait)), turns)))
-    check_fit(crop)
+    assert unfit(crop) is None
     assert likeness(crop, chosen_face(models.detector, portrait)) > 0.7
 
 
