@@ -18,6 +18,7 @@ PLACES = {
     "hits": ("hits.show", "hit_id"),
     "passes": ("passes.show", "pass_id"),
     "cameras": ("cameras.show", "camera_id"),
+    "destinations": ("destinations.show", "destination_id"),
     "lists": ("people.index", "list"),
     "users": ("users.index", None),
     "tokens": ("users.list_tokens", None),

@@ -21,7 +21,7 @@ FACE_CELLS = 4
 HALF_BODY = np.array([(0.6, 0.4), (1.7, 0.85), (2.2, 2), (2.2, 5), (1.7, 9.5)])
 """The outline of one side from neck to foot, in a face's widths and heights from its centre."""
 FAINT_CONFIDENCE = 0.25
-"""Of a face that is hidden though it is never tracked. Any lower, and folds of clothing are hidden too."""
+"""Of a face that is hidden though it is never tracked. Lowering it blurs more that is no face."""
 SEARCH_WIDTH = 64
 """Pixels at most, of the person's face in the search for others. Halving it misses some that are oddly lit."""
 USUAL_SKINS = np.array([(-0.05, 0.25), (-0.25, 0.35)], np.float32)
@@ -37,8 +37,7 @@ def with_bystanders(outcome: Outcome, detector: Detector) -> Outcome:
     if not isinstance(outcome, Hit):
         return outcome
     image, rect = outcome.frame.image, outcome.rect
-    body = np.array(cv2.boundingRect(_outline(rect)), float)
-    rows, columns = window(body + np.tile(rect[2:], 2) * (-2, -2, 4, 4), image.shape)
+    rows, columns = _surroundings(rect, image, 2)
     scale = min(1.0, SEARCH_WIDTH / rect[2])
     found = detector.detect(shrunk(image[rows, columns], scale)[None], FAINT_CONFIDENCE)[0]
     rects = [face.moved(1 / scale, (columns.start, rows.start)).rect for face in found]
@@ -52,8 +51,10 @@ def scene(hit: Hit) -> Image:
     sharp, rect = cv2.resize(hit.frame.image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), hit.rect * scale
     picture = _blurred(sharp, BACKGROUND_CELLS)
     body = cv2.fillConvexPoly(np.zeros(sharp.shape[:2], np.uint8), _outline(rect), [1]) > 0
-    shown = body & ~_skin(sharp, rect) | _oval(grown(rect, 1.4), sharp)
-    picture[shown] = sharp[shown]
+    near = _surroundings(rect, sharp, 1)
+    body[near] &= ~_skin(sharp[near], rect - (near[1].start, near[0].start, 0, 0))
+    shown = body | _oval(grown(rect, 1.4), sharp)
+    np.copyto(picture, sharp, where=shown[..., None])
     for other in hit.others:
         head = grown(other * scale, 1.6)
         if picture[part := window(head, sharp.shape)].size:
@@ -71,6 +72,12 @@ def _outline(face: Array) -> NDArray[np.int32]:
     return np.array(centre(face) + corners * face[2:], np.int32)
 
 
+def _surroundings(face: Array, image: Image, margin: float) -> tuple[slice, slice]:
+    """The window that holds its body, and so many faces' room on each side."""
+    body = np.array(cv2.boundingRect(_outline(face)), float)
+    return window(body + margin * np.tile(face[2:], 2) * (-1, -1, 2, 2), image.shape)
+
+
 def _oval(rect: Array, image: Image) -> Mask:
     ellipse = centre(rect).tolist(), rect[2:].tolist(), 0
     return cv2.ellipse(np.zeros(image.shape[:2], np.uint8), ellipse, [1], cv2.FILLED) > 0
@@ -82,7 +89,7 @@ def _skin(image: Image, face: Array) -> Mask:
     tints = logs[..., ::2] - logs[..., 1:2]
     own = np.median(tints[_oval(grown(face, 0.7), image)], axis=0)
     # Someone nearer the camera may stand in another light.
-    distances = [np.linalg.norm(tints - tint, axis=2) for tint in (own, *USUAL_SKINS)]
+    distances = [np.hypot(tints[..., 0] - blue, tints[..., 1] - red) for blue, red in (own, *USUAL_SKINS)]
     alike = (np.min(distances, axis=0) < SKIN_SPREAD).astype(np.float32)
     side = max(3, round(face[2] / 2))
     patches = (cv2.blur(alike, (side, side)) > 0.5).astype(np.uint8)

@@ -191,7 +191,7 @@ def remove(context: Context, who: str, yes: bool) -> None:
     """Erase someone for good, with their photos, features, hits and queued messages."""
     person = store.people.find(context.db, who)
     if not yes:
-        question = f"Erase {printable(person.name)}, with their photos and all their hits, those on hold too?"
+        question = f"Erase {printable(person.name)}, with their photos, passes and hits, those on hold too?"
         click.confirm(question, abort=True, err=True)
     if not store.erasure.erase(context.db, context.folder, person.id, COMMAND_LINE):
         raise click.ClickException(store.erasure.NOT_SCRUBBED)

@@ -1,14 +1,16 @@
 """The audit trail's page."""
 
+import re
 import time
 
 from playwright.sync_api import expect
 
-from device.store import audit, erasure, mentions, people, retention, users
+from device.store import audit, erasure, lists, mentions, people, retention, users
 from device.store.database import new_id
-from tests.dashboard.site import PASSWORD
+from tests.dashboard.site import NAME, PASSWORD
 from tests.support.browser import follow, log_in, new_page
 from tests.support.database import open_database
+from tests.support.processes import free_port
 from tests.support.records import DAY, in_format
 
 
@@ -38,6 +40,17 @@ def test_entries_are_shown_and_found_by_present_names_and_the_erased_have_none(b
         assert found("zoe") == []
         assert found("reject") == [f"guard Removed Reject hit Erased hit {hit.id[:8]}"]
         assert found(hit.person_id)[0] == f"test Erase person Erased person {hit.person_id[:8]}"
+
+
+def test_each_kind_of_record_links_to_its_page(site, admin):
+    site.api()
+    lists.add(site.db, "Staff", False, "test")
+    admin.do("/system/destinations", name="Desk", url=f"http://127.0.0.1:{free_port()}/hook")
+    audit.record(site.db, "test", "search from pass", site.stranger.id)
+    table = admin.read("/system/audit").partition("<table")[2].partition("</table")[0]
+    links = dict(re.findall('href="([^"]+)"><(?:bdi|code)>([^<]+)', table))
+    assert {"admin", "test", "Staff", "Desk", NAME, site.stranger.id[:8]} <= set(links.values())
+    assert [path for path in links if "/audit" in path or admin.get(path).status_code != 200] == []
 
 
 def test_a_former_name_goes_with_its_last_entry(site):
