@@ -28,7 +28,7 @@ from device.watchlist.enrolment_report import EnrolmentReport
 from device.watchlist.live_gallery import site_today
 
 blueprint = Blueprint("people", __name__, url_prefix="/people")
-remember_filter(blueprint, ("show", "erase"))
+remember_filter(blueprint, ("show", "edit", "add_photos", "erase"))
 
 LATEST_HITS = 8
 

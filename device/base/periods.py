@@ -50,21 +50,17 @@ def midnight(day: date) -> float:
 
 def _seconds(text: str, name: str, days_on: int) -> float:
     try:
-        given = _parsed(text)
+        if (given := _parsed(text)).year not in _YEARS:
+            raise ValueError(text)
     except ValueError:
         raise UserError(f"Cannot use {text[:40]!r} for {name!r}. Give {_FORMS}.") from None
     return given.timestamp() if isinstance(given, datetime) else midnight(given + timedelta(days_on))
 
 
 def _parsed(text: str) -> date:
-    given: date
-    if timed := _TIMED.fullmatch(text := text.strip()):
-        day, clock, zone = timed.groups("")
-        day = day or str(datetime.now().astimezone().date())
-        # The + of an offset arrives as a space, unless the URL escaped it.
-        given = _DATETIME.validate_python(f"{day}T{'0' * (clock[1] == ':')}{clock}{zone.replace(' ', '+')}")
-    else:
-        given = date.fromisoformat(text)
-    if given.year not in _YEARS:
-        raise ValueError(text)
-    return given
+    if not (timed := _TIMED.fullmatch(text := text.strip())):
+        return date.fromisoformat(text)
+    day, clock, zone = timed.groups("")
+    day, clock = day or str(datetime.now().astimezone().date()), f"0{clock}" if clock[1] == ":" else clock
+    # The + of an offset arrives as a space, unless the URL escaped it.
+    return _DATETIME.validate_python(f"{day}T{clock}{zone.replace(' ', '+')}")

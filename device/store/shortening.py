@@ -20,14 +20,15 @@ def loss(db: Database, before: Settings, after: Settings) -> str | None:
         return None
     now = time.time()
     with reading(db):
-        passes, entries = (
+        passes, entries, *counted = (
             retention.due(db, stamp, after, now) - retention.due(db, stamp, before, now)
-            for stamp in (ages.PASSES, ages.AUDIT)
+            for stamp in (ages.PASSES, ages.AUDIT, ages.ACTIVITY, ages.PAST_HITS)
         )
         if "quota_mb" in shorter:
             passes |= quota.beyond(db, after.quota_mb * 1e6, retention.due(db, ages.PASSES, after, now))
         hits = passes & {id for (id,) in db.execute("SELECT id FROM hits")}
     counts = [(len(hits), "hit", "hits"), (len(passes - hits), "pass", "passes")]
     counts.append((len(entries), "audit entry", "audit entries"))
+    counts.append((sum(map(len, counted)), "count for reports", "counts for reports"))
     words = [f"{count:,} {one if count == 1 else many}" for count, one, many in counts if count]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]])) or None

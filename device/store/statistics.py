@@ -1,4 +1,4 @@
-"""Counts of passes, hits and verdicts."""
+"""The last day's and week's passes, hits and verdicts."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,8 @@ from sqlite_utils import Database
 
 HOUR = 3600
 WEEK_HOURS = 7 * 24
+
+_HITS = "(SELECT time, verdict FROM hits UNION ALL SELECT time, verdict FROM past_hits)"
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,9 @@ class Week:
 
 def by_hour(db: Database, now: float, hours: int = 24) -> list[Hour]:
     """The oldest first, ending with the hour that is under way."""
-    query = """
+    query = f"""
         SELECT (SELECT coalesce(sum(passes), 0) FROM activity WHERE hour = :hour),
-            (SELECT count(*) FROM hits WHERE time >= :hour * 3600 AND time < (:hour + 1) * 3600)
+            (SELECT count(*) FROM {_HITS} WHERE time >= :hour * 3600 AND time < (:hour + 1) * 3600)
     """
     last = int(now // HOUR)
     return [
@@ -47,7 +49,7 @@ def by_hour(db: Database, now: float, hours: int = 24) -> list[Hour]:
 def last_week(db: Database, now: float) -> Week:
     """Traffic is averaged over the time since the week's first pass, and over at least a day."""
     first_hour = int(now // HOUR) - WEEK_HOURS + 1
-    query = "SELECT count(*) FROM hits WHERE verdict = ? AND time >= ?"
+    query = f"SELECT count(*) FROM {_HITS} WHERE verdict = ? AND time >= ?"
     confirmed, rejected = (
         db.execute(query, [one, first_hour * HOUR]).fetchone()[0] for one in ("confirmed", "rejected")
     )

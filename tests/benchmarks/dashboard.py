@@ -70,6 +70,7 @@ def fill(db, embedder, people, hits):
 def paths(person, hit, long_ago, camera):
     listings = ["", "?status=unreviewed", "?status=held", "?q=a", "?q=nobody", "?camera_id=door1&list=none"]
     listings += [f"?person_id={person}", f"?before={long_ago}_0"]
+    listings += ["?alerts=false", "?external_id=none"]
     searches = ["", "?q=a", "?q=nobody", "?page=99999", "?list=watchlist&page=99999"]
     return [
         *("/", "/alarms", "/live/latest", f"/live/{camera}.jpg", f"/hits/{hit}", f"/hits/{hit}/face.jpg"),
@@ -77,6 +78,7 @@ def paths(person, hit, long_ago, camera):
         *(f"{base}/people{query}" for base in ("", "/api/v1") for query in searches),
         *("/passes", "/passes?unmatched=1", f"/passes/{hit}?q=a", f"/people/{person}", "/people/new", "/lists"),
         *("/import", "/cameras", "/cameras/new", f"/cameras/{camera}", "/account", "/system", "/system/users"),
+        *("/report", "/api/v1/cameras", "/api/v1/lists", "/api/v1/health"),
         *("/system/tokens", "/system/audit", "/system/audit?q=nothing", f"/api/v1/hits/{hit}/reviews"),
     ]
 

@@ -70,4 +70,4 @@ def fill(db: Database) -> None:
     # Until now a hit left no count. The oldest that retention has yet to take shows how far back they are all here.
     if db.execute("SELECT 1 FROM activity UNION ALL SELECT 1 FROM hits").fetchone():
         (oldest,) = db.execute("SELECT min(time) FROM hits WHERE NOT held").fetchone()
-        db.execute("INSERT INTO meta VALUES ('hits_counted_since', ?)", [(oldest or time.time()) // 900 * 900])
+        db.execute("INSERT INTO meta VALUES ('hits_counted_since', ?)", [(oldest or time.time()) // 3600 * 3600])

@@ -14,7 +14,7 @@ from device.recognition.outcomes import Pass
 from device.review import verdicts
 from device.review.figures import Figures
 from device.review.period_report import period_report
-from device.store import cameras, counts, erasure, hits, lists, people, retention, reviews
+from device.store import cameras, counts, erasure, hits, lists, people, retention, reviews, shortening
 from device.store.database import new_id, writing
 from tests.support.database import open_database
 from tests.support.processes import wait_until
@@ -64,6 +64,7 @@ def test_counts_stay_the_same_however_their_hits_go(db, folder, ada):
     assert (db.table("hits").count, report(db)) == (0, before)
     kept = str(list(db.table("past_hits").rows))
     assert not any(one in kept for one in (ada, bob, changed, "Ada", "Bob", str(when)))
+    assert shortening.loss(db, Settings(), Settings(keep_audit_days=1)) == "5 counts for reports"
     retention.sweep(db, Settings(keep_audit_days=1), time.time())
     assert report(db).total == Figures(*[None] * 7, False, None)
 
@@ -145,4 +146,4 @@ def test_the_daemon_counts_unwritten_passes_at_the_rate_then_set_and_no_walk_tes
     rows = list(csv.DictReader(io.StringIO(guard.get("/report/export").data.decode("utf-8-sig"))))
     assert [rows[0][key] for key in ("by", "passes", "hits", "set_per_1000")] == ["total", "3", "1", "2.0"]
     assert "'=side" in [row["name"] for row in rows]
-    assert "Nothing was counted" in guard.read("/report?until=2020-01-01")
+    assert "Nothing was counted" in guard.read("/report?until=1971-01-01")
