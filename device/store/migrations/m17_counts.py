@@ -54,7 +54,8 @@ def fill(db: Database) -> None:
     columns = "camera_id, camera, list_id, list, verdict, review_seconds"
     quarter = "CAST(time / 900 AS INTEGER) * 900"
     count = f"INSERT INTO past_hits SELECT NULL, {quarter}, {columns} FROM present_hits WHERE id = OLD.id"
-    trigger("count_past_hit", "BEFORE DELETE ON hits", "1", count)
+    stamp = f"SELECT 'past_hits', last_insert_rowid(), {quarter} FROM restamped WHERE kind = 'passes' AND key = OLD.id"
+    trigger("count_past_hit", "BEFORE DELETE ON hits", "1", f"{count}; INSERT INTO restamped {stamp}")
     waited = "(SELECT max(time) FROM reviews WHERE hit_id = NEW.id) - time"
     first = "OLD.verdict IS NULL AND NEW.verdict NOT NULL"
     note = f"UPDATE hits SET review_seconds = {waited} WHERE id = NEW.id"

@@ -73,6 +73,7 @@ def test_every_record_is_kept_for_its_own_time_across_a_step(box, db, clock, mod
     assert left_after(29.9 * DAY) == [1, 1, 1, 2, 1]
     assert left_after(0.2 * DAY) == [0, 0, 1, 2, 1]
     assert left_after(59.8 * DAY) == [0, 0, 1, 2, 1]
+    assert db.table("past_hits").count == 1
     assert left_after(0.2 * DAY) == [0, 0, 0, 2, 1]
     assert left_after(274.8 * DAY) == [0, 0, 0, 2, 1]
     assert left_after(0.2 * DAY) == [0, 0, 0, 0, 0]
