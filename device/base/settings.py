@@ -11,7 +11,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from device.base.addresses import parse_broker, parse_listen, parse_public_url
 
 PREFIX = "DOORSIGHT_"
-AT_START = ("listen", "device_id", "embedder", "runtime", "accepted_licences", "decoder")
+AT_START = ("listen", "device_id", "embedder", "runtime", "accepted_licences", "decoder", "skip_still_video")
 """A change to one of these waits for a restart."""
 RETENTION = ("keep_unmatched_minutes", "keep_hits_days", "keep_audit_days", "quota_mb")
 """Lowering one of these can erase records."""
@@ -62,6 +62,8 @@ class Settings(BaseSettings):
     """The ids of models whose restricted licence you accept."""
     decoder: Literal["auto", "ffmpeg", "gstreamer"] = "auto"
     """What decodes cameras. `auto` is GStreamer where it has Jetson's hardware decoder."""
+    skip_still_video: bool = True
+    """Leave a still scene undecoded where the stream safely shows its changes. Without it, an empty door costs more."""
 
     two_person_review: bool = False
     """A hit is confirmed only once two different users have confirmed it."""

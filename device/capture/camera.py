@@ -31,6 +31,8 @@ LOGIN_RETRIES = (120, 600, 1800)
 """Seconds of waiting after each refused login; the last repeats. Cameras lock an account after a few in a row."""
 
 _RATE_WINDOW = 3.0
+_REPEAT_SECONDS = 0.9
+"""A still picture is delivered again this often, so that passes end on time and a viewer sees that it is live."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Camera(Worker):
         decoder: str = "auto",
         *,
         pins: Pins | None = None,
+        skip_still: bool = False,
         timeout: float = TIMEOUT,
         retry: float = RETRY,
     ) -> None:
@@ -71,6 +74,7 @@ class Camera(Worker):
         self._ended = ended
         self._decoder = decoder
         self._pins = pins or Pins()
+        self._skip_still = skip_still
         self._timeout = timeout
         self._retry = retry
         self._clock = LiveClock()
@@ -129,8 +133,10 @@ class Camera(Worker):
     def _watch(self) -> None:
         self._clock.restart()
         arrivals: deque[float] = deque(maxlen=1000)
-        with closing(connect(self.source, self._decoder, self._timeout, self._stopping, self._pins)) as feed:
-            for index, (picture, stamp, key, orientation, effort) in enumerate(feed):
+        delivered = 0.0
+        feed = connect(self.source, self._decoder, self._timeout, self._stopping, self._pins, self._skip_still)
+        with closing(feed):
+            for index, (picture, stamp, key, orientation, effort, repeat) in enumerate(feed):
                 now = self._heard = time.monotonic()
                 frame = Frame(self.id, index, self._clock.time(stamp, now), picture, now, orientation)
                 problem, self._gave_frames = self._liveness.see(frame, key), True
@@ -139,7 +145,9 @@ class Camera(Worker):
                 if problem:
                     state = replace(state, status="offline", problem=problem.value, limping=True)
                 self._change(state)
-                self._call(self._deliver, frame)
+                if not repeat or frame.time - delivered >= _REPEAT_SECONDS:
+                    delivered = frame.time
+                    self._call(self._deliver, frame)
 
     def _call(self, callback: Callable[..., None], *arguments: Frame) -> None:
         try:

@@ -3,9 +3,10 @@
 import socket
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 from device.capture import ffmpeg, gstreamer
 from device.capture.feed import CaptureError, Decoded, Feed, Problem
@@ -29,10 +30,12 @@ def check_decoder(decoder: str) -> None:
         gstreamer.load()
 
 
-def connect(source: Source, decoder: str, timeout: float, stopped: threading.Event, pins: Pins) -> Feed:
+def connect(
+    source: Source, decoder: str, timeout: float, stopped: threading.Event, pins: Pins, skip_still: bool = False
+) -> Feed:
     """Pictures until `stopped` is set or a file ends; any other ending raises CaptureError or UserError."""
     *others, last = source.readings()
-    read = _reader(source, decoder)
+    read = _reader(source, decoder, skip_still)
     for reading in others:
         try:
             yield from _reach(read, reading, timeout, stopped, pins)
@@ -87,23 +90,36 @@ def _answers(url: Url, timeout: float) -> bool:
         return False
 
 
-def _reader(source: Source, decoder: str) -> _Reader:
+def _reader(source: Source, decoder: str, skip_still: bool) -> _Reader:
     if source.is_file:
-        return _play
-    if source.kind == "http":  # FFmpeg copes with more containers and passwords
-        return ffmpeg.connect
-    if source.kind == "csi" or decoder == "gstreamer" or (decoder == "auto" and gstreamer.has_jetson_decoder()):
+        return partial(_play, skip_still=skip_still)
+    if source.kind != "http" and (  # over HTTP, FFmpeg copes with more containers and passwords
+        source.kind == "csi" or decoder == "gstreamer" or (decoder == "auto" and gstreamer.has_jetson_decoder())
+    ):
         return gstreamer.connect
-    return ffmpeg.connect
+    return partial(ffmpeg.connect, skip_still=skip_still)
 
 
-def _play(source: Source, timeout: float, stopped: threading.Event) -> Feed:
-    with Video(source.address) as video:
+def _play(source: Source, timeout: float, stopped: threading.Event, skip_still: bool) -> Feed:
+    with Video(source.address, skip_still=skip_still) as video:
         start, last = time.monotonic(), 0.0
-        for frame in video:
-            if frame.time - last > LONG_GAP:  # the recorder was off, and there is nothing to wait for
-                start -= frame.time - last
-            last = frame.time
-            if stopped.wait(start + frame.time - time.monotonic()):
+        for decoded in _every_frame(video):
+            moment = decoded.stamp or 0.0
+            if moment - last > LONG_GAP:  # the recorder was off, and there is nothing to wait for
+                start -= moment - last
+            last = moment
+            if stopped.wait(start + moment - time.monotonic()):
                 return
-            yield Decoded(frame.picture, frame.time, frame.picture.key_frame, frame.orientation)
+            yield decoded
+
+
+def _every_frame(video: Video) -> Iterator[Decoded]:
+    """A repeat stands for each that was left out."""
+    before = None
+    for frame in video:
+        if before:
+            for step in range(1, steps := frame.index - before.index):
+                stamp = before.time + (frame.time - before.time) * step / steps
+                yield Decoded(before.picture, stamp, False, before.orientation, repeat=True)
+        yield Decoded(frame.picture, frame.time, frame.picture.key_frame, frame.orientation)
+        before = frame

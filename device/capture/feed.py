@@ -24,6 +24,8 @@ class Decoded(NamedTuple):
     orientation: Orientation = UPRIGHT
     effort: float = 0.0
     """Seconds that this thread waited for the decoder, if that is known."""
+    repeat: bool = False
+    """A frame has come and was left undecoded, since nothing changed in it. The picture is the last one again."""
 
 
 Feed: TypeAlias = Generator[Decoded, None, None]

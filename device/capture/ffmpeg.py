@@ -3,12 +3,15 @@
 import errno
 import threading
 import time
+from collections import deque
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import av
 from av.container import InputContainer
 
+from device.capture.dozing import Dozing
 from device.capture.feed import KEYFRAME_PATIENCE, MAX_PIXELS, CaptureError, Decoded, Feed, Problem
 from device.capture.orientation import UPRIGHT
 from device.capture.source import Source
@@ -57,7 +60,7 @@ _DEVICE_PROBLEMS: dict[int | None, Problem] = {
 }
 
 
-def connect(source: Source, timeout: float, stopped: threading.Event) -> Feed:
+def connect(source: Source, timeout: float, stopped: threading.Event, skip_still: bool) -> Feed:
     heard, opened = time.monotonic(), False
     try:
         with _open(source, timeout) as container:
@@ -66,6 +69,8 @@ def connect(source: Source, timeout: float, stopped: threading.Event) -> Feed:
                 raise CaptureError(Problem.NOT_VIDEO)
             if stream.codec_context.width * stream.codec_context.height > _ONE_CORE_PIXELS:
                 stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", 3
+            timed = container.format.name not in _UNTIMED
+            dozing = Dozing(stream, partial(decode, stream), live=True, allowed=skip_still and timed)
             heard = decoded = time.monotonic()
             for packet in container.demux(stream):
                 if stopped.is_set():
@@ -73,11 +78,16 @@ def connect(source: Source, timeout: float, stopped: threading.Event) -> Feed:
                 if time.monotonic() - heard >= timeout:
                     break  # On a time-out FFmpeg first hands over what it has buffered, and would then wait again.
                 began = time.monotonic()
-                pictures, effort = decode(stream, packet), time.monotonic() - began
-                orientation = UPRIGHT.tagged(pixel_aspect(stream))
+                # Of the pictures that catch up with a camera, only the newest is of use.
+                pictures = deque(dozing.feed(packet), 1 if dozing.held else None)
+                effort = time.monotonic() - began
                 for picture in pictures:
-                    stamp = None if container.format.name in _UNTIMED else seconds(picture.pts, stream)
-                    yield Decoded(picture, stamp, picture.key_frame, orientation, effort / len(pictures))
+                    stamp = seconds(picture.pts, stream) if timed else None
+                    orientation = UPRIGHT.tagged(pixel_aspect(stream))
+                    yield (last := Decoded(picture, stamp, picture.key_frame, orientation, effort / len(pictures)))
+                if dozing.held and not pictures:
+                    yield Decoded(last.picture, seconds(packet.dts, stream), False, last.orientation, repeat=True)
+                if pictures or dozing.held:
                     decoded = time.monotonic()
                 if packet.size:
                     heard = time.monotonic()
@@ -119,8 +129,8 @@ def pixel_aspect(stream: av.VideoStream) -> float | None:
     return float(tag) if tag else None
 
 
-def decode(stream: av.VideoStream, packet: "av.Packet[av.VideoStream]") -> list[av.VideoFrame]:
-    """The pictures that a packet completes; none if it is damaged."""
+def decode(stream: av.VideoStream, packet: "av.Packet[av.VideoStream] | None") -> list[av.VideoFrame]:
+    """The pictures that a packet completes; none if it is damaged. None drains the decoder."""
     try:
         return stream.decode(packet)
     except av.FFmpegError:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, cast
 import av
 from av.container import InputContainer
 
+from device.capture.dozing import Dozing
 from device.capture.ffmpeg import pixel_aspect, seconds
 from device.capture.stream_clock import LONG_GAP
 
@@ -29,13 +30,15 @@ class Read(NamedTuple):
     stamp: float | None
     lost: int
     """Frames that damage took, just before this one."""
+    skipped: int
+    """Those that were left undecoded, since nothing changed in them."""
     pixel_aspect: float | None
 
 
 class Reading:
     """Frames count as lost only near a sign of damage. Without one, a hole in time is how the video was recorded."""
 
-    def __init__(self, container: InputContainer, stream: av.VideoStream, rate: float) -> None:
+    def __init__(self, container: InputContainer, stream: av.VideoStream, rate: float, skip_still: bool) -> None:
         self.lost = self.damaged = 0
         """Frames that could not be decoded; and those that were, with parts made up."""
         self.missing: float | None = 0.0
@@ -58,16 +61,18 @@ class Reading:
         # FFmpeg numbers an AVI's frames by counting those that it finds. The file's index has the true numbers.
         entries = stream.index_entries if self._kind == "avi" else ()
         self._places: dict[int | None, int] = {entry.pos + _CHUNK_HEADER: entry.timestamp for entry in entries}
+        # An AVI's frames have no stamps of their own to be counted by.
+        self._dozing = Dozing(stream, self._decode, live=False, allowed=skip_still and self._kind != "avi")
 
     def __iter__(self) -> Iterator[Read]:
         started = False
         for packet in self._demux():
             if not started and self._packets > _MOST_PACKETS_BEFORE_A_PICTURE:
                 return
-            for picture in self._decode(packet):
+            for picture in self._pictures(packet):
                 started = True
                 yield from self._account(picture)
-        for picture in self._decode(None):
+        for picture in self._pictures(None):
             yield from self._account(picture)
         self.missing = self._cut_off()
         self.lost += len(self._owed) if self._wary and self.missing == 0 else 0
@@ -112,16 +117,26 @@ class Reading:
         if stamps and packet.time_base:
             self._reached = max(self._reached, float((max(stamps) + (packet.duration or 0)) * packet.time_base))
 
+    def _pictures(self, packet: "av.Packet[av.VideoStream] | None") -> Iterator[av.VideoFrame]:
+        """None is the end of the file. Up to there, and around damage, everything is decoded."""
+        if packet is None or self._wary:
+            self._wary += len(self._dozing.held) if self._wary else 0
+            yield from self._dozing.wake()
+        if packet is None:
+            yield from self._decode(None)
+            return
+        self._packets, self._bytes = self._packets + 1, self._bytes + packet.size
+        # A stream may have been joined between two keyframes, and then it begins at the second.
+        begun = self._last is not None or self._owed or packet.is_keyframe or self._kind == "mov"
+        stamp = self._stamp(packet)
+        if begun and stamp is not None and not packet.is_discard:
+            self._owed.append(stamp)
+        yield from self._dozing.feed(packet)
+
     def _decode(self, packet: "av.Packet[av.VideoStream] | None") -> list[av.VideoFrame]:
         """None drains the decoder."""
         if packet is not None:
-            self._packets, self._bytes = self._packets + 1, self._bytes + packet.size
             self._ends_badly = packet.is_corrupt
-            # A stream may have been joined between two keyframes, and then it begins at the second.
-            begun = self._last is not None or self._owed or packet.is_keyframe or self._kind == "mov"
-            stamp = self._stamp(packet)
-            if begun and stamp is not None and not packet.is_discard:
-                self._owed.append(stamp)
         try:
             pictures = self._stream.decode(packet)
         except av.FFmpegError:
@@ -140,6 +155,8 @@ class Reading:
         if self._wary and stamp is not None and self._given_up[0] < stamp < self._given_up[1]:
             return  # Damage upsets the decoder's order. This frame has been counted as lost.
         lost = self._lost_before(stamp) if self._wary else 0
+        passed = self._last if self._wary else stamp
+        skipped = sum(one < passed for one in self._owed) if self._dozing.lately and passed is not None else 0
         if stamp is not None:
             self._given_up = (stamp - LONG_GAP if self._last is None else self._last, stamp) if lost else self._given_up
             self._owed = deque((one for one in self._owed if one > stamp), self._owed.maxlen)
@@ -149,7 +166,7 @@ class Reading:
         self._wary, self._refused = max(self._wary - 1, 0), 0
         self._skipped *= bool(self._wary)
         self.lost, self.damaged = self.lost + lost, self.damaged + picture.is_corrupt
-        yield Read(picture, stamp, lost, pixel_aspect(self._stream))
+        yield Read(picture, stamp, lost, skipped, pixel_aspect(self._stream))
 
     def _lost_before(self, stamp: float | None) -> int:
         """The packets that gave no picture or, where packets may themselves be gone, the frames that fit the hole."""

@@ -1,4 +1,4 @@
-"""Every frame of one video file, in display order."""
+"""The frames of one video file, in display order."""
 
 import struct
 from collections.abc import Iterator
@@ -39,12 +39,14 @@ class Video:
     reading: Reading
     """What has been lost, so far."""
 
-    def __init__(self, path: str | Path, number: int = 0, correction: Correction = UNCORRECTED) -> None:
-        """`number` picks among the file's video tracks, from 0."""
+    def __init__(
+        self, path: str | Path, number: int = 0, correction: Correction = UNCORRECTED, skip_still: bool = False
+    ) -> None:
+        """`number` picks among the file's video tracks, from 0. `skip_still` leaves out most of a still scene."""
         self._path, self._number, self._correction = existing_file(path), number, correction
         self._container = _open(self._path)
         try:
-            self._start()
+            self._start(skip_still)
         except BaseException:
             self.close()
             raise
@@ -62,7 +64,7 @@ class Video:
         self._frames: Iterator[Frame] = iter(())
         self._container.close()
 
-    def _start(self) -> None:
+    def _start(self, skip_still: bool) -> None:
         stream = video_stream(self._container, self._number)
         if stream is None or self._container.format.name in _NOT_VIDEO:
             raise self._refusal("it holds no video")
@@ -72,7 +74,7 @@ class Video:
         self.duration = seconds(stream.duration, stream) or (self._container.duration or 0) / av.time_base or None
         # A raw stream has no duration, and its "average" is always 25.
         self.rate = float((self.duration and stream.average_rate) or stream.guessed_rate or _USUAL_RATE)
-        self.reading = Reading(self._container, stream, self.rate)
+        self.reading = Reading(self._container, stream, self.rate, skip_still)
         frames = self._read(stream)
         if (first := next(frames, None)) is None:
             raise self._refusal("no picture in it can be decoded, being damaged or past the limit of 8K")
@@ -84,8 +86,8 @@ class Video:
             assert read
             if index < 0:
                 turn, self.clock = _orientation(read.picture), _recorders_clock(stream, read.stamp)
-            index += 1 + read.lost
-            time = clock.time(read.stamp, following and following.stamp, read.lost)
+            index += 1 + read.lost + read.skipped
+            time = clock.time(read.stamp, following and following.stamp, read.lost + read.skipped)
             orientation = self._correction.of(turn.tagged(read.pixel_aspect))
             yield Frame("file", index, time, read.picture, orientation=orientation)
 

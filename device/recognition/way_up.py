@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from device.capture.frame import Frame
+from device.capture.motion import Motion
 from device.capture.orientation import turned_point
 from device.recognition.faces.align import shrunk, warp
 from device.recognition.faces.rects import centre, grown, window
 from device.recognition.faces.zoom import central
 from device.recognition.tracking.finder import CROP_FILL, CROP_SIDES, search_scale
-from device.recognition.tracking.motion import Motion
 from models.arrays import Array
 from models.detector import Detector, overlaps
 

@@ -82,6 +82,7 @@ class Reader:
     """Each video track starts from it as it is now, so what one teaches the calibration changes no other."""
     correction: Correction = UNCORRECTED
     keep_rects: bool = False
+    skip_still: bool = False
 
     def read(self, recording: Recording, progress: Advance) -> Iterator[FilmedPass | Loss | Skipped]:
         """Raises a UserError if it cannot be opened."""
@@ -91,7 +92,7 @@ class Reader:
         count = count_video_tracks(recording.path)
         for number in range(max(count, 1)):
             try:
-                video = Video(recording.path, number, self.correction)
+                video = Video(recording.path, number, self.correction, self.skip_still)
             except UserError as error:
                 if count < 2:
                     raise

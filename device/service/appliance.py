@@ -93,7 +93,7 @@ class Appliance:
         sweeper = Sweeper(self.live)
         self.gallery = LiveGallery(matcher, self.models.embedder, sweeper.timekeeper.today)
         self.survey = Survey(self.loop.pipeline.walk_tests)
-        self.cameras = Cameras(self.loop, self.survey, settings.decoder)
+        self.cameras = Cameras(self.loop, self.survey, settings.decoder, settings.skip_still_video)
         self.soundness = sweeper.soundness
         with open_database(folder, own_backups.forget) as db, suppress(sqlite3.DatabaseError):
             self.soundness.prepare(db)

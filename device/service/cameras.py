@@ -30,13 +30,13 @@ class Watched:
 
 
 class Cameras:
-    def __init__(self, loop: InferenceLoop, survey: Survey, decoder: str) -> None:
+    def __init__(self, loop: InferenceLoop, survey: Survey, decoder: str, skip_still: bool) -> None:
         self.watched: dict[str, Watched] = {}
         """By id. It is replaced and never changed, so any thread may read it."""
         self.pins = Pins()
         self._loop = loop
         self._survey = survey
-        self._decoder = decoder
+        self._decoder, self._skip_still = decoder, skip_still
         self._names: dict[str, str] = {}
 
     def name(self, camera_id: str) -> str:
@@ -68,7 +68,7 @@ class Cameras:
         try:
             ended = partial(self._loop.camera_ended, record.id)
             source = parse_source(record.address)
-            camera = Camera(record.id, source, offer, ended, self._decoder, pins=self.pins)
+            camera = Camera(record.id, source, offer, ended, self._decoder, pins=self.pins, skip_still=self._skip_still)
         except UserError as error:
             log.error("Camera %s: %s", record.name, error)
             return Watched(record, None, str(error))

@@ -54,7 +54,8 @@ def scan(
         if not readings.single:
             raise click.UsageError("--annotate makes a copy of one video. Name one file.")
         check_target(annotate, videos[0])
-    crew = Crew(Reader(context.models, context.watchlist_matcher(context.db), correction, keep_rects=True), _row)
+    matcher, skip_still = context.watchlist_matcher(context.db), context.settings.skip_still_video
+    crew = Crew(Reader(context.models, matcher, correction, keep_rects=True, skip_still=skip_still), _row)
     marks: dict[int, list[Any]] = defaultdict(list)
 
     def name(person_id: str | None) -> str | None:

@@ -121,7 +121,7 @@ def _in_recordings(context: Context, query: Query, readings: Readings, correctio
 
     embedder = context.models.embedder
     matcher = Matcher(embedder.model, context.settings.false_alerts_per_1000, load_profile(context.folder, embedder))
-    filmed = FilmedSearch(context.models, matcher, query, correction)
+    filmed = FilmedSearch(context.models, matcher, query, correction, context.settings.skip_still_video)
     # The largest first, so that no core is left with one at the end.
     for found in readings.read(filmed.crew, sorted(readings.recordings, key=size_of, reverse=True), "Searching"):
         filmed.add(*found)

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 from device.capture.frame import Frame
+from device.capture.motion import Motion
 from device.recognition.faces.align import shrunk
 from device.recognition.faces.rects import grown, window
 from device.recognition.faces.zoom import zoom
-from device.recognition.tracking.motion import Motion
 from models.arrays import Array
 from models.detector import Detection, Detector, overlaps
 

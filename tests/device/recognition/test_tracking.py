@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from device.recognition.tracking.motion import Motion
+from device.capture.motion import Motion
 from device.recognition.tracking.path import Sighting
 from device.recognition.tracking.sampler import Sampler
 from device.recognition.tracking.tracker import MAX_PATHS, MAX_TRACKS, Tracker

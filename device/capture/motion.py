@@ -20,6 +20,10 @@ class Motion:
         self._reference: Array | None = None
         self._latest: Array | None = None
 
+    @property
+    def has_reference(self) -> bool:
+        return self._reference is not None
+
     def changed(self, luma: Array) -> Array | None:
         """A rectangle around all that changed, or None."""
         height, width = luma.shape

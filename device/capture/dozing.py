@@ -1,0 +1,136 @@
+"""Leaves a still scene undecoded but for a keyframe now and then, and holds back what it takes to catch up."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+import av
+
+from device.capture.frame import Frame
+from device.capture.motion import Motion
+from device.capture.packet_sizes import PacketSizes
+from device.capture.stream_clock import JUMP
+
+Packet: TypeAlias = "av.Packet[av.VideoStream]"
+Decode: TypeAlias = "Callable[[Packet | None], list[av.VideoFrame]]"
+"""Gives the pictures that a packet completes or, for None, all that the decoder still owes."""
+
+LOOK_SECONDS = 3.9
+"""Between the keyframes that are decoded. They show what comes too slowly for the packets' sizes to."""
+STILL_SECONDS = 1.9
+"""Before dozing off, so that the last tracks are decided."""
+FAINTEST_BYTES = 3000
+"""A face of 33 pixels with no body, gliding by in a second, adds about 4,000 at ordinary quality."""
+FAINTEST_LIVE_BYTES = 1500
+"""A camera's frames before the alarm are of no use any more, so it must come in the first few."""
+MOST_LIVE_PIXELS = 64 * 1920 * 1080
+"""In a camera's group of pictures. Catching up on more would make a hit late."""
+_CODECS = ("h264", "hevc")
+_PADDING = 0xFF
+_REORDERING = 20
+
+
+class Dozing:
+    """Give it every packet in turn."""
+
+    def __init__(self, stream: av.VideoStream, decode: Decode, live: bool, allowed: bool) -> None:
+        self.held: list[Packet] = []
+        """Empty while it is awake. They begin at a keyframe: a camera's latest, or a recording's last decoded."""
+        self.lately = 0
+        """For how many more pictures a packet that gives none was left out, and not lost."""
+        self._stream, self._decode, self._live = stream, decode, live
+        self._able = allowed and stream.codec_context.name in _CODECS
+        self._sizes = PacketSizes(FAINTEST_LIVE_BYTES if live else FAINTEST_BYTES)
+        self._motion = Motion()
+        self._moved = False
+        """Whether a picture has changed since the last keyframe."""
+        self._time = self._still_since = self._looked = 0.0
+        self._shown: int | None = None
+        """The stamp of a keyframe that has been given, and will come again on waking."""
+
+    def feed(self, packet: Packet) -> Iterator[av.VideoFrame]:
+        if not (self._able and packet.size):
+            yield from self.wake()
+            yield from self._decode(packet)
+            return
+        calm = self._follow(packet)
+        if calm and packet.is_keyframe and (self.held or self._may_doze()):
+            yield from self._doze(packet)
+        elif calm and self.held:
+            self.held.append(packet)
+        else:
+            yield from self.wake()
+            yield from self._watch(self._decode(packet))
+
+    def wake(self) -> Iterator[av.VideoFrame]:
+        held, self.held = self.held, []
+        for packet in held:
+            yield from self._watch(self._decode(packet))
+
+    def _follow(self, packet: Packet) -> bool:
+        """Whether the stream runs on as a still scene's does."""
+        if packet.pts is None or packet.time_base is None:  # frames that are left out could not be counted
+            return False
+        before, self._time = self._time, float(packet.pts * packet.time_base)
+        broken = packet.is_corrupt or abs(self._time - before) > JUMP
+        self._moved |= broken
+        size = packet.size - bytes(packet).count(_PADDING)  # a constant bit rate is made up with these
+        if not packet.is_keyframe:
+            self._sizes.add(size)
+            return not (broken or self._sizes.changed)
+        moved, self._moved = self._moved, False
+        if moved:
+            self._motion, self._still_since = Motion(), self._time
+        return self._sizes.begin(size, still=not moved) and not moved
+
+    def _may_doze(self) -> bool:
+        pixels = self._sizes.group_length * self._stream.codec_context.width * self._stream.codec_context.height
+        return self._time - self._still_since >= STILL_SECONDS and not (self._live and pixels > MOST_LIVE_PIXELS)
+
+    def _doze(self, keyframe: Packet) -> Iterator[av.VideoFrame]:
+        if self.held and self._time - self._looked < LOOK_SECONDS:
+            self.held = [keyframe] if self._live else [*self.held, keyframe]
+            return
+        if not self.held:
+            yield from self._watch(self._finish())
+        alone = self._decode(keyframe) + self._finish()
+        if len(alone) == 1 and alone[0].key_frame and not self._has_moved(alone[0]):
+            self.held, self._looked, self._shown = [keyframe], self._time, keyframe.pts
+            yield alone[0]
+        else:
+            self._moved, self.held = True, [keyframe] if self._live else [*self.held, keyframe]
+            yield from self.wake()
+
+    def _finish(self) -> list[av.VideoFrame]:
+        """Empty the decoder, so that it can go on from any keyframe."""
+        pictures = self._decode(None)
+        self._stream.codec_context.flush_buffers()
+        self.lately = _REORDERING
+        return pictures
+
+    def _watch(self, pictures: list[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+        for picture in pictures:
+            if self._shown is not None and picture.pts is not None and picture.pts <= self._shown:
+                self._shown = None if picture.pts == self._shown else self._shown
+                continue
+            self._shown, self.lately = None, max(self.lately - 1, 0)
+            self._has_moved(picture)
+            yield picture
+
+    def _has_moved(self, picture: av.VideoFrame) -> bool:
+        if not self._moved:
+            # The two fields of a picture may come as two packets, which would be miscounted.
+            self._moved = picture.is_corrupt or picture.interlaced_frame or self._differs(Frame("", 0, 0, picture))
+        return self._moved
+
+    def _differs(self, frame: Frame) -> bool:
+        """From the first picture since anything last moved."""
+        first, rect = not self._motion.has_reference, self._motion.changed(frame.luma)
+        if first:
+            self._motion.searched()
+        return not (first or rect is None or _is_caption(rect.tolist(), frame.size))
+
+
+def _is_caption(rect: list[float], size: tuple[int, int]) -> bool:
+    """Most cameras print a running clock along the top or the bottom."""
+    (_, top, width, height), (across, down) = rect, size
+    return width <= across / 3 and height <= down / 12 and (top + height <= down / 8 or top >= down * 7 / 8)

@@ -1,0 +1,82 @@
+"""Whether the sizes of a stream's packets show a change, and whether they could.
+
+An encoder spends bytes on what moves. But it also spends them on noise, and at a constant bit rate it takes from the
+one to give to the other. So sizes are a sign only in a stream whose still packets are both small and steady.
+"""
+
+from collections import deque
+
+import numpy as np
+
+LEAST_GROUPS, MOST_GROUPS = 4, 6
+"""Still groups of pictures, each from a keyframe to the next: how many must be known, and how many are remembered."""
+LEAST_PACKETS, MOST_PACKETS = 4, 1000
+"""In a shorter group there is nothing to save, and a longer one is too much to hold back."""
+LENGTH_SLACK = 2
+"""Packets. Where keyframes come by the clock, groups differ a little."""
+FACE_SHARE, FACE_BYTES = 1 / 20, 700
+"""The coarser a stream, the less a small face adds in passing: about this share of a keyframe, and these at least."""
+LOWEST_ALARM = 100
+"""Bytes."""
+ALARM_MARGIN = 1.5
+"""Over the highest excess of the still groups. Lowering it decodes more of an empty door."""
+LEAK = 0.2
+"""Of the still packets' standard deviation. The excess falls by this with each packet."""
+
+
+class PacketSizes:
+    """Sums each packet's excess over those at its place in still groups, as in Page's cumulative sum test."""
+
+    def __init__(self, faintest: int) -> None:
+        """`faintest` is the least excess, in bytes, that must not go unnoticed."""
+        self.changed = True
+        """Whether the group so far is unlike the still ones. It always is, in a stream that gives no safe sign."""
+        self._faintest = faintest
+        self._still: deque[list[int]] = deque(maxlen=MOST_GROUPS)
+        self._group: list[int] = []
+        self._keyframes = 0
+        self._usual: list[float] = []
+        self._alarm = self._leak = self._excess = 0.0
+
+    @property
+    def group_length(self) -> int:
+        return len(self._usual)
+
+    def add(self, size: int) -> None:
+        """A packet that is no keyframe."""
+        place = len(self._group)
+        if 0 < place <= MOST_PACKETS:
+            self._group.append(size)
+        if self.changed or place >= len(self._usual) + LENGTH_SLACK:
+            self.changed = True
+        else:
+            self._excess = max(0, self._excess + size - self._usual[min(place, len(self._usual) - 1)] - self._leak)
+            self.changed = self._excess > self._alarm
+
+    def begin(self, size: int, still: bool) -> bool:
+        """A keyframe. Says if the group that it ends was like the still ones. `still` is what its pictures showed."""
+        ended, self._group = self._group, [size]
+        alike = not self.changed and len(ended) >= len(self._usual) - LENGTH_SLACK  # a cut brings a keyframe early
+        self._keyframes += 1
+        # An encoder is still finding its level in the first group.
+        if still and self._keyframes > 2 and LEAST_PACKETS <= len(ended) <= MOST_PACKETS:
+            self._still.append(ended)
+            self._learn()
+        self.changed, self._excess = not self._usual, self._excess if alike else 0
+        return alike and not self.changed
+
+    def _learn(self) -> None:
+        self._usual = []
+        length = min(map(len, self._still))
+        if (count := len(self._still)) < LEAST_GROUPS:
+            return
+        groups = np.array([group[:length] for group in self._still], float)
+        usual = groups.mean(axis=0)
+        from_the_others = (groups - usual)[:, 1:].ravel() * count / (count - 1)
+        self._leak = LEAK * float(from_the_others.std())
+        summed = np.cumsum(np.r_[0, from_the_others - self._leak])
+        highest = float((summed - np.minimum.accumulate(summed)).max())
+        # What is spent on nothing is what a rate control has to give to a person, unnoticed.
+        ceiling = min(self._faintest, max(FACE_SHARE * usual[0], FACE_BYTES) - usual[1:].mean())
+        if highest <= ceiling:
+            self._usual, self._alarm = usual.tolist(), min(max(ALARM_MARGIN * highest, LOWEST_ALARM), ceiling)
