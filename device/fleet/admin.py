@@ -49,7 +49,9 @@ class Admin:
 
     def check_invitation(self, box: str | None, login: tuple[str, str] | None) -> None:
         access, membership = self._access(), memberships.load(self.folder)
-        if box is not None and checked_name(box) in (membership.roster.members if membership else [access.device_id]):
+        if box == access.device_id:
+            raise UserError(f"{box} is this box, the leader. Give the name of the follower that is to join it.")
+        if box is not None and checked_name(box) in (membership.roster.members if membership else ()):
             raise UserError(f"The fleet already has a box named {box}. Choose another name, or remove that one first.")
         if access.account.broker.user and not access.account.managed and not login:
             raise UserError("Each box needs an account of its own. Make one on the broker, and give it with --user.")

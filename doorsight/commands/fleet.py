@@ -31,18 +31,31 @@ def fleet() -> None:
 
 
 @fleet.command()
-@click.argument("name", required=False)
+@click.argument("name", metavar="[FOLLOWER]", required=False)
+@click.option("--follower", metavar="NAME", help="The name of the first follower. It may also be given as FOLLOWER.")
 @click.option("--recovery-file", type=click.Path(path_type=Path, dir_okay=False), help="Write the recovery key here.")
 @user_option
 @broker_option
 @with_context
-def init(context: Context, name: str | None, recovery_file: Path | None, user: str | None, mqtt: str | None) -> None:
-    """Make this box a fleet's leader, and print a join token for a first follower, called NAME.
+def init(
+    context: Context,
+    name: str | None,
+    follower: str | None,
+    recovery_file: Path | None,
+    user: str | None,
+    mqtt: str | None,
+) -> None:
+    """Make this box a fleet's leader, and print a join token for its first follower.
 
-    The recovery key is shown only this once. Keep it offline: it is what replaces a dead or stolen leader.
+    The leader keeps its own name, the device_id setting. The recovery key is shown only this once. Keep it offline: it
+    is what replaces a dead or stolen leader.
     """
+    from device.alerts.access import device_id
     from device.base.private_files import write_private
 
+    if name is not None and follower is not None:
+        raise click.UsageError("Name one follower here, and the others with `doorsight fleet invite`.")
+    name = follower if name is None else name
     if recovery_file and (recovery_file.exists() or not recovery_file.absolute().parent.is_dir()):
         raise UserError(f"{recovery_file} exists, or its folder does not. Give a new file for the recovery key.")
 
@@ -55,6 +68,7 @@ def init(context: Context, name: str | None, recovery_file: Path | None, user: s
     admin, login = _admin(context), _login(user)
     admin.check_invitation(name, login)
     admin.init(keep)
+    click.echo(f"This box, {device_id(context.db, context.settings)}, is the fleet's leader.", err=True)
     _print_token(admin.invite(name, login))
 
 
@@ -216,9 +230,10 @@ def _print_token(token: JoinToken) -> None:
 
     from device.base.addresses import is_loopback
 
-    click.echo(f"This token is for one box, {token.identity.box}. Give it to `doorsight fleet join` there:\n", err=True)
+    click.echo(f"This token is for the follower {token.identity.box}. Run `doorsight fleet join` there:\n", err=True)
     click.echo(token.text())
+    click.echo("\nEach further follower needs its own, from `doorsight fleet invite NAME`.", err=True)
     if is_loopback(token.account.broker.host):
-        click.echo("\nOnly this machine can reach that broker: see --host in `doorsight mqtt setup`.", err=True)
+        click.echo("Only this machine can reach that broker: see --host in `doorsight mqtt setup`.", err=True)
     if is_loopback(urlsplit(token.leader_url).hostname or ""):
         click.echo("Links in followers' hits will work only on this machine until public_url is set.", err=True)

@@ -105,6 +105,17 @@ def test_the_commands_on_a_broker_of_ones_own_and_a_box_that_has_people(box, db,
     assert b"doorsight-recovery" not in made.stdout.encode() + made.stderr.encode()
 
 
+def test_init_says_which_box_leads_and_which_the_token_is_for(box, broker):
+    def init(*args, status=0):
+        return box.run("fleet", "init", *args, "--mqtt", broker.url, status=status, DOORSIGHT_DEVICE_ID="office")
+
+    assert "office is this box, the leader" in init("office", status=1).stderr
+    assert "Name one follower" in init("gate", "--follower", "yard", status=2).stderr
+    made = init("--follower", "gate")
+    assert parse(made.stdout, JoinToken).identity.box == "gate"
+    assert "This box, office, is the fleet's leader.\nThis token is for the follower gate." in made.stderr
+
+
 def test_a_removed_box_shows_as_offline_and_cannot_lock_the_leader_out(site):
     door = site.follower("door")
     with alarm_system(site) as alarm, alerting(door.folder):
