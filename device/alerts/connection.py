@@ -21,6 +21,8 @@ LOGIN_SECONDS = 5
 ANSWER_SECONDS = 10
 UNSUPPORTED_VERSION = 0x84
 NO_SUCH_ACCOUNT = (0x86, 0x87)
+MAX_HANG_UPS = 3
+"""Some brokers hang up on a topic that they forbid. What alerts can do without is tried no more often than this."""
 MAX_RECEIVED_BYTES = 64 << 20
 """Of messages not yet collected. Later ones are dropped."""
 
@@ -78,6 +80,7 @@ class Connection:
         self._problem: str | None = None
         self._login: ReasonCode | None = None
         self._answers: dict[int, str | None] = {}
+        self._unasked: set[int] = set()  # paho answers QoS 0 itself, which is no sign that the broker is there
         self._received: list[tuple[str, bytes]] = []
         self._received_bytes = 0
         broker = access.account.broker
@@ -115,7 +118,7 @@ class Connection:
             raise _NoLogin("it did not answer")
         if self._login is None or self._login.value == UNSUPPORTED_VERSION:
             hint = "another client certificate, in mqtt_certificate" if tls else "TLS, as mqtts://"
-            raise _NoLogin(f"it hung up at the login, so it may want {hint}")
+            raise _NoLogin(f"it hung up at the login, so it may not be ready yet, or may want {hint}")
         if self._login.is_failure:
             kind = LoginRefused if self._login.value in NO_SUCH_ACCOUNT else ConnectionError
             raise kind(f"it refused the login ({str(self._login).lower()}); check the user and password")
@@ -125,8 +128,11 @@ class Connection:
             raise ConnectionResetError(self._problem)
 
     def publish(self, topic: str, payload: str | bytes, *, retain: bool = False, qos: int = 1) -> int:
-        """Returns the number that appears in `answers`."""
-        return self._client.publish(topic, payload, qos, retain).mid
+        """Returns the number that appears in `answers`, at QoS 1."""
+        number = self._client.publish(topic, payload, qos, retain).mid
+        if not qos:
+            self._unasked.add(number)
+        return number
 
     def deliver(self, topic: str, payload: str | bytes, *, retain: bool = False) -> None:
         """Publish, and wait until the broker has it."""
@@ -152,6 +158,9 @@ class Connection:
         """Those since the last call: by each message's number, why it was refused, or None."""
         with self._changed:
             answers, self._answers = self._answers, {}
+        for number in self._unasked & answers.keys():
+            self._unasked.remove(number)
+            del answers[number]
         return answers
 
     def received(self, *, wait: bool = False) -> list[tuple[str, bytes]]:

@@ -13,16 +13,18 @@ from sqlite_utils import Database
 
 from device.alerts.access import Access, find_access
 from device.alerts.accounts import claim_name
+from device.alerts.announcer import Announcer
 from device.alerts.connection import Connection, connect
 from device.alerts.delivery import SETTLE_SECONDS, Delivery
 from device.alerts.events import payload
-from device.alerts.home_assistant import HomeAssistant
 from device.alerts.lineup import forget
+from device.alerts.status import OwnStatus
 from device.alerts.unsaved import Unsaved
 from device.base.folder import DataFolder
 from device.base.settings import LiveSettings
 from device.base.worker import Worker
 from device.store import outbox
+from device.store.announced import Announcements
 from device.store.outbox import Message
 from models.errors import UserError
 
@@ -55,6 +57,7 @@ class Publisher(Worker):
         self.unsaved = Unsaved()
         self._folder, self._settings, self._health, self._headlines = folder, settings, health, headlines
         self._delivered: set[int] = set()  # but still in the outbox
+        self._status, self._announced = OwnStatus(), Announcements(db)
         self._settling = 0
         self._looked = 0.0
         self._loss = outbox.given_up(db), -math.inf
@@ -102,10 +105,9 @@ class Publisher(Worker):
             text = payload(message, access.device_id, time.time(), self._settings.current.mqtt_pictures)
             return access.topic(message.topic), text
 
-        connection.publish(access.topic("status"), "online", retain=True)
+        self._status.begin(connection, status := access.topic("status"))
         delivery = Delivery(db, connection, self.unsaved, self._delivered)
-        settings = self._settings.current
-        assistant = HomeAssistant(connection, access, settings) if settings.home_assistant else None
+        announcer, cameras = Announcer(db, connection, access, self._announced), {}
         health_sent, give_up, told = -math.inf, math.inf, None
         while self._current_access(db) == access:
             now = time.monotonic()
@@ -126,10 +128,10 @@ class Publisher(Worker):
                 connection.publish(access.topic("health"), json.dumps(health), retain=True)
                 if (total := self.given_up(db)) != self._loss[0]:
                     self._loss = total, now
-                if assistant:
-                    assistant.announce({camera["id"]: camera["name"] for camera in health["cameras"]})
-            if assistant:
-                assistant.attend(db, answers)
+                cameras = {camera["id"]: camera["name"] for camera in health["cameras"]}
+            if not self._stopping.is_set():  # a stop can come before the cameras are known
+                self._status.attend(connection, status, answers, received := connection.received())
+                announcer.attend(self._settings.current, cameras, answers, received)
             self._sleep(POLL_SECONDS)
         return None
 

@@ -17,7 +17,7 @@ from device.base.folder import DataFolder
 from device.base.lock import only_daemon
 from device.base.private_files import write_private
 from device.fleet import ledger, membership
-from device.store import COMMAND_LINE, audit, erasure
+from device.store import COMMAND_LINE, announced, audit, erasure
 from device.store.database import Damaged, check_pages, connect_checked, is_full, writing
 from device.store.migrations import STEPS, applied
 from device.store.opening import open_database
@@ -61,6 +61,7 @@ def restore(folder: DataFolder, backup: Path, agree: Callable[[Plan], None], *, 
         _write_files(folder, contents)  # first, since they include the list of erased people
         _start_afresh(new, folder, erased - spared - finished)
         if old:
+            announced.carry_over(old, new)
             new.conn.backup(old.conn)  # one transaction, which other connections survive
         else:
             kept = _replace_damaged(folder, new)

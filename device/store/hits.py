@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Literal
 
 from sqlite_utils import Database
+
+_ALERTING = "alerts AND verdict IS NOT 'rejected'"
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,21 @@ def open_visits(db: Database, since: float, now: float) -> list[tuple[str, str, 
         WHERE last_seen BETWEEN ? AND ? AND verdict IS NOT 'rejected' ORDER BY last_seen
     """
     return db.execute(query, [since, now]).fetchall()
+
+
+def alerting_between(db: Database, start: float, end: float) -> list[HitRecord]:
+    """Oldest first, and none that has been rejected."""
+    columns = ", ".join(field.name for field in fields(HitRecord))
+    query = f"SELECT {columns} FROM hits WHERE time BETWEEN ? AND ? AND {_ALERTING} ORDER BY time"
+    found = (HitRecord(*row) for row in db.execute(query, [start, end]))
+    return [replace(hit, alerts=True, near_tie=bool(hit.near_tie)) for hit in found]
+
+
+def last_alerting(db: Database, camera_id: str) -> tuple[float, str] | None:
+    """The time and id of a camera's latest that has not been rejected."""
+    query = f"SELECT time, id FROM hits WHERE camera_id = ? AND {_ALERTING} ORDER BY time DESC LIMIT 1"
+    found: tuple[float, str] | None = db.execute(query, [camera_id]).fetchone()
+    return found
 
 
 def standings(db: Database, hit_ids: Iterable[str]) -> dict[str, Literal["stands", "rejected", "would alert"]]:

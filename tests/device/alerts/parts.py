@@ -25,8 +25,10 @@ from device.store.database import new_id
 from models.catalogue import Layout
 from tests.support.clips import orl
 from tests.support.database import connect, open_database
+from tests.support.processes import wait_until
 
 ROOT = Path(__file__).parents[3]
+BIRTH = "homeassistant/status", "online"
 
 
 @cache
@@ -40,6 +42,14 @@ def check_payloads(subscriber):
         for payload in subscriber.events(topic):
             validator().validate(payload)
             assert payload.get("type", "doorsight.health") == f"doorsight.{topic}"
+
+
+def retained(broker):
+    """The topics that a new subscriber is given."""
+    with broker.subscriber() as newcomer:
+        newcomer.publish("end", "")
+        wait_until(lambda: newcomer.on("end"))
+    return [one.topic for one in newcomer.messages if one.retained]
 
 
 def a_hit(person, age=0.0, camera="door", walk_test=False):
