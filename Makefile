@@ -14,11 +14,12 @@ TEST_PACKAGES := mosquitto shellcheck systemd python3-gi gir1.2-gst-rtsp-server-
 # What systemd-python is compiled with.
 BUILD_PACKAGES := gcc libsystemd-dev pkg-config python3-dev
 CONTAINER_PACKAGES := debootstrap procps systemd-container
+CLUSTER_PACKAGES := haproxy nats-server
 EMULATOR_PACKAGES := qemu-user-static libc6-arm64-cross libstdc++6-arm64-cross
 
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: docs demo demo-offline test test-slow test-container test-jetpack test-oldest test-newest check-aarch64 lint assets system-packages constraints
+.PHONY: docs demo demo-offline test test-slow test-container test-jetpack test-oldest test-newest check-aarch64 lint assets system-packages slow-packages constraints
 
 demo: $(VENV)/.demo
 	$(BIN)/doorsight demo $(ARGS)
@@ -29,7 +30,7 @@ demo-offline: assets
 test: lint assets system-packages
 	$(BIN)/pytest $(ARGS)
 
-test-slow: assets system-packages
+test-slow: assets system-packages slow-packages
 	$(BIN)/pytest -m slow -s $(ARGS)
 
 # As root. The installer runs inside the container, and changes nothing on this machine.
@@ -78,6 +79,17 @@ system-packages: $(VENV)/.test
 	@dpkg -s $(TEST_PACKAGES) >/dev/null 2>&1 || { $(APT_INSTALL) $(TEST_PACKAGES); }
 	@command -v chromium >/dev/null || if grep -q '^ID=debian' /etc/os-release; \
 		then $(APT_INSTALL) chromium; else $(BIN)/playwright install --with-deps chromium; fi
+
+# Needs micromamba, for the Python that Home Assistant wants. The tests start servers of their own.
+slow-packages: build/home-assistant/.installed
+	@for package in $(CLUSTER_PACKAGES); do dpkg -s $$package >/dev/null 2>&1 && continue; \
+		$(APT_INSTALL) $$package || exit 1; $(SUDO) systemctl disable --now $$package || true; done
+
+build/home-assistant/.installed:
+	@command -v micromamba >/dev/null || { echo "Install micromamba first." >&2; exit 1; }
+	[ -x $(@D)/bin/pip ] || micromamba create --yes --quiet --prefix $(abspath $(@D)) --channel conda-forge python=3.14 pip
+	$(@D)/bin/pip install --quiet 'homeassistant==2026.12.*' paho-mqtt==2.1.0 aiohasupervisor==0.11.0
+	@touch $@
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { $(APT_INSTALL) python3-venv; }
