@@ -30,6 +30,7 @@ demo-offline: assets
 test: lint assets system-packages
 	$(BIN)/pytest $(ARGS)
 
+# The trial with ntfy needs micromamba.
 test-slow: assets system-packages slow-packages
 	$(BIN)/pytest -m slow -s $(ARGS)
 
