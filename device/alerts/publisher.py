@@ -82,6 +82,7 @@ class Publisher(Worker):
     def run(self, db: Database) -> None:
         db.execute("PRAGMA busy_timeout = 50")  # tidying the outbox must not hold up a hit
         while not self._stopping.is_set():
+            pause = 0.0  # when the broker has been changed
             try:
                 self.unsaved.forget_erased(db)
                 if access := self._current_access(db):
@@ -89,10 +90,13 @@ class Publisher(Worker):
                         claim_name(access)
                     with closing(connect(access, "alerts", self.wake, will=access.topic("status"))) as connection:
                         self._serve(db, connection, access)
+                else:
+                    pause = POLL_SECONDS
             except (OSError, UserError, sqlite3.OperationalError) as error:
+                pause = RETRY_SECONDS
                 self._report(str(error).rstrip("."))
             self._settling = 0
-            self._stopping.wait(RETRY_SECONDS)
+            self._stopping.wait(pause)
 
     def _current_access(self, db: Database) -> Access | None:
         if time.monotonic() - self._looked >= POLL_SECONDS:

@@ -91,7 +91,7 @@ class Settings(BaseSettings):
     def plain(self) -> dict[str, Any]:
         """As TOML and JSON can hold them, with whole numbers as such."""
         values = self.model_dump(mode="json")
-        return {name: int(one) if isinstance(one, float) and one.is_integer() else one for name, one in values.items()}
+        return values | {name: int(one) for name, one in self if isinstance(one, float) and one == int(one) < 1e15}
 
     def shown(self) -> dict[str, Any]:
         """As `plain`, with no password."""

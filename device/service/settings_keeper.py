@@ -69,6 +69,8 @@ class SettingsKeeper(Worker):
             except (UserError, OSError, ValueError) as error:
                 self.problem = str(error)
                 return
+            if self._version() != version:  # it was read in the middle of a save
+                return
             self.problem, self.unconfirmed = None, self._unconfirmed(db, wanted)
             self.awaiting_restart = awaiting_restart(self._start.values, wanted)
             self._apply(wanted)
@@ -118,9 +120,8 @@ class SettingsKeeper(Worker):
 
     def _apply(self, wanted: Settings) -> None:
         current, waiting = self._live.current, {*AT_START, *self.unconfirmed}
-        if changes := {
-            name: value for name, value in wanted if name not in waiting and value != getattr(current, name)
-        }:
+        changes = {name: value for name, value in wanted if name not in waiting and value != getattr(current, name)}
+        if changes:
             self._live.current = current.model_copy(update=changes)
             if "false_alerts_per_1000" in changes:
                 self._matcher.aim_at(wanted.false_alerts_per_1000)

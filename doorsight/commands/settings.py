@@ -127,6 +127,8 @@ def _value(name: str, text: str) -> str | list[str]:
         text = click.prompt(name, hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.readline().strip()
         if not text:
             raise UserError(f"Standard input has no value for {name}. To have its default, use `settings unset`.")
+    if not text.isprintable():
+        raise UserError(f"The value for {name} is not one line of UTF-8 text. Type it again.")
     if name == "accepted_licences":  # also as the file and the variable write it
         return [word for part in text.split(",") if (word := part.strip("[]\"' "))]
     return text

@@ -20,6 +20,7 @@ def test_set_checks_and_writes_and_shows_no_password(folder, db, tmp_path, monke
     for words, told in [
         ("keep_hits_days -1", "greater than 0"),
         ("keep_hit_days 1", "'keep_hits_days'"),
+        ("embedder caf\udce9", "UTF-8"),
         ("quota_mb 9", "DOORSIGHT_QUOTA_MB"),
         ("mqtt mqtts://127.0.0.1:1 mqtt_ca ca.pem", f"Cannot read {tmp_path}/ca.pem"),
     ]:

@@ -203,7 +203,7 @@ def test_a_version_that_migrates_and_then_fails_is_rolled_back(machine):
 def test_the_installer_puts_no_odd_address_from_the_settings_in_the_proxys_configuration(machine):
     listen = machine.out("grep -oP 'proxy_pass http://\\K[^;]+' /etc/doorsight/nginx.conf | head -1")
     machine.run("doorsight settings set listen 'door;way:8080'")
-    parts = "SOURCE=/src RELEASE=/opt/doorsight/current; for part in /src/provisioning/install/*.sh; do . $part; done"
+    parts = "for part in /src/provisioning/install/*.sh; do . $part; done; SOURCE=/src RELEASE=/opt/doorsight/current"
     assert "not a plain HOST:PORT" in machine.run(f"{parts}; set_up_proxy", 1).stderr
     machine.run(f"doorsight settings set listen {listen}; grep -q {listen} /etc/doorsight/nginx.conf")
 

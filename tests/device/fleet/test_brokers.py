@@ -6,11 +6,15 @@ import pytest
 
 from device.alerts.access import require_access
 from device.alerts.accounts import Accounts
-from device.base.settings import Settings
+from device.backup.making import back_up
+from device.base.settings import LiveSettings, Settings
 from device.fleet import membership, offers, rules, standing
+from device.fleet.messages import Vitals
+from device.fleet.sync import FleetSync
 from device.store import erasure, users
 from device.store.following import is_editable
 from models.errors import UserError
+from tests.device.alerts.parts import thread_of
 from tests.device.fleet.parts import enrol, names
 from tests.device.fleet.site import as_box, in_step, syncing
 from tests.support.mosquitto import Mosquitto
@@ -146,6 +150,18 @@ def test_a_fleet_still_moves_to_another_broker_by_that_setting(site, door, other
         enrol(leader.db, "Edith")
         in_step(leader, door)
     assert str(leader.invite("gate").account.broker) == other.url
+
+
+def test_it_also_moves_while_it_runs(site, door, other):
+    live = LiveSettings(Settings())
+    leading, following = (FleetSync(box.folder, live, Vitals, back_up) for box in (site.leader, door))
+    with thread_of(site.leader.folder, leading), thread_of(door.folder, following):
+        enrol(site.leader.db, "Grace")
+        in_step(site.leader, door)
+        live.current = Settings(mqtt=other.url)
+        site.broker.stop()
+        enrol(site.leader.db, "Edith")
+        in_step(site.leader, door)
 
 
 def test_the_fleets_own_broker_is_named_while_it_is_down_and_used_when_it_is_back(site, door, other, monkeypatch):

@@ -78,10 +78,12 @@ def test_an_edit_that_would_erase_hits_waits_for_an_admin(site, admin):
     assert not trouble(site)
 
 
-def test_alerts_move_to_a_new_broker(site, broker, tmp_path):
+def test_alerts_move_to_a_new_broker_and_home_assistant_is_told(site, broker, tmp_path):
     with Mosquitto(tmp_path / "other") as other, broker.subscriber() as first, other.subscriber() as second:
         site.folder.settings.write_text(f'mqtt = "{broker.url}"')
         first.wait_for("health")
         site.folder.settings.write_text(f'mqtt = "{other.url}"')
         assert second.wait_for("health")[0]["broker"]["address"] == other.url
         wait_until(lambda: first.on("status")[-1].payload == b"offline")
+        site.folder.settings.write_text(f'mqtt = "{other.url}"\nhome_assistant = true')
+        assert second.wait_for("config")[0]["device"]["configuration_url"] == site.appliance.settings.dashboard_url
