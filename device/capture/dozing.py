@@ -14,7 +14,7 @@ Packet: TypeAlias = "av.Packet[av.VideoStream]"
 Decode: TypeAlias = "Callable[[Packet | None], list[av.VideoFrame]]"
 """Gives the pictures that a packet completes or, for None, all that the decoder still owes."""
 
-LOOK_SECONDS = 3.9
+LOOK_SECONDS = 7.9
 """Between the keyframes that are decoded. They show what comes too slowly for the packets' sizes to."""
 STILL_SECONDS = 1.9
 """Before dozing off, so that the last tracks are decided."""
@@ -38,6 +38,7 @@ class Dozing:
         self.lately = 0
         """For how many more pictures a packet that gives none was left out, and not lost."""
         self._stream, self._decode, self._live = stream, decode, live
+        self._tick = float(stream.time_base or 0)
         self._able = allowed and stream.codec_context.name in _CODECS
         self._sizes = PacketSizes(FAINTEST_LIVE_BYTES if live else FAINTEST_BYTES)
         self._motion = Motion()
@@ -58,6 +59,8 @@ class Dozing:
         elif calm and self.held:
             self.held.append(packet)
         else:
+            if latest := max((place for place, one in enumerate(self.held) if one.is_keyframe), default=0):
+                yield from self._look(latest)
             yield from self.wake()
             yield from self._watch(self._decode(packet))
 
@@ -68,37 +71,44 @@ class Dozing:
 
     def _follow(self, packet: Packet) -> bool:
         """Whether the stream runs on as a still scene's does."""
-        if packet.pts is None or packet.time_base is None:  # frames that are left out could not be counted
+        if (stamp := packet.pts) is None:  # frames that are left out could not be counted
             return False
-        before, self._time = self._time, float(packet.pts * packet.time_base)
+        before, self._time = self._time, stamp * self._tick
         broken = packet.is_corrupt or abs(self._time - before) > JUMP
         self._moved |= broken
         size = packet.size - bytes(packet).count(_PADDING)  # a constant bit rate is made up with these
         if not packet.is_keyframe:
             self._sizes.add(size)
             return not (broken or self._sizes.changed)
-        moved, self._moved = self._moved, False
+        moved, self._moved = self._moved, broken
         if moved:
             self._motion, self._still_since = Motion(), self._time
-        return self._sizes.begin(size, still=not moved) and not moved
+        alike = self._sizes.begin(size, still=not moved)
+        return self._sizes.safe and not moved and (alike or not self.held)  # pictures overrule sizes
 
     def _may_doze(self) -> bool:
         pixels = self._sizes.group_length * self._stream.codec_context.width * self._stream.codec_context.height
         return self._time - self._still_since >= STILL_SECONDS and not (self._live and pixels > MOST_LIVE_PIXELS)
 
     def _doze(self, keyframe: Packet) -> Iterator[av.VideoFrame]:
-        if self.held and self._time - self._looked < LOOK_SECONDS:
-            self.held = [keyframe] if self._live else [*self.held, keyframe]
-            return
         if not self.held:
             yield from self._watch(self._finish())
-        alone = self._decode(keyframe) + self._finish()
+        due = not self.held or self._time - self._looked >= LOOK_SECONDS
+        self.held = [keyframe] if self._live else [*self.held, keyframe]
+        if due:
+            self._looked = self._time
+            yield from self._look(len(self.held) - 1)
+        if self._moved:
+            yield from self.wake()
+
+    def _look(self, place: int) -> Iterator[av.VideoFrame]:
+        """Decode one held keyframe. If nothing has changed in it, what came before is let go."""
+        alone = self._decode(self.held[place]) + self._finish()
         if len(alone) == 1 and alone[0].key_frame and not self._has_moved(alone[0]):
-            self.held, self._looked, self._shown = [keyframe], self._time, keyframe.pts
+            self.held, self._shown = self.held[place:], alone[0].pts
             yield alone[0]
         else:
-            self._moved, self.held = True, [keyframe] if self._live else [*self.held, keyframe]
-            yield from self.wake()
+            self._moved = True
 
     def _finish(self) -> list[av.VideoFrame]:
         """Empty the decoder, so that it can go on from any keyframe."""

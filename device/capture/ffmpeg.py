@@ -137,8 +137,8 @@ def decode(stream: av.VideoStream, packet: "av.Packet[av.VideoStream] | None") -
         return []
 
 
-def seconds(ticks: int | None, stream: av.VideoStream) -> float | None:
-    base = stream.time_base
+def seconds(ticks: int | None, of: "av.VideoStream | av.Packet[Any]") -> float | None:
+    base = of.time_base
     return None if ticks is None or not base else ticks * base.numerator / base.denominator
 
 

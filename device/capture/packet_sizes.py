@@ -18,7 +18,7 @@ FACE_SHARE, FACE_BYTES = 1 / 20, 700
 """The coarser a stream, the less a small face adds in passing: about this share of a keyframe, and these at least."""
 LOWEST_ALARM = 100
 """Bytes."""
-ALARM_MARGIN = 1.5
+ALARM_MARGIN = 2
 """Over the highest excess of the still groups. Lowering it decodes more of an empty door."""
 LEAK = 0.2
 """Of the still packets' standard deviation. The excess falls by this with each packet."""
@@ -34,9 +34,15 @@ class PacketSizes:
         self._faintest = faintest
         self._still: deque[list[int]] = deque(maxlen=MOST_GROUPS)
         self._group: list[int] = []
-        self._keyframes = 0
+        self._odd = 0
+        """Groups in a row that were unlike the still ones."""
         self._usual: list[float] = []
         self._alarm = self._leak = self._excess = 0.0
+
+    @property
+    def safe(self) -> bool:
+        """Whether a change would show."""
+        return bool(self._usual)
 
     @property
     def group_length(self) -> int:
@@ -57,13 +63,13 @@ class PacketSizes:
         """A keyframe. Says if the group that it ends was like the still ones. `still` is what its pictures showed."""
         ended, self._group = self._group, [size]
         alike = not self.changed and len(ended) >= len(self._usual) - LENGTH_SLACK  # a cut brings a keyframe early
-        self._keyframes += 1
-        # An encoder is still finding its level in the first group.
-        if still and self._keyframes > 2 and LEAST_PACKETS <= len(ended) <= MOST_PACKETS:
+        # One odd group is no new habit, and in its first an encoder is still finding its level.
+        self._odd = 0 if alike else self._odd + bool(ended)
+        if still and self._odd != 1 and LEAST_PACKETS <= len(ended) <= MOST_PACKETS:
             self._still.append(ended)
             self._learn()
-        self.changed, self._excess = not self._usual, self._excess if alike else 0
-        return alike and not self.changed
+        self.changed, self._excess = not self.safe, self._excess if alike else 0
+        return alike
 
     def _learn(self) -> None:
         self._usual = []

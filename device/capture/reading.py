@@ -114,8 +114,8 @@ class Reading:
                 self._wary, self._skipped = _REORDERING, self._skipped + packet.pos - self._end
             self._end = max(packet.pos, self._end) + packet.size
         stamps = [stamp for stamp in (packet.pts, packet.dts) if stamp is not None]
-        if stamps and packet.time_base:
-            self._reached = max(self._reached, float((max(stamps) + (packet.duration or 0)) * packet.time_base))
+        if stamps and (end := seconds(max(stamps) + (packet.duration or 0), packet)):
+            self._reached = max(self._reached, end)
 
     def _pictures(self, packet: "av.Packet[av.VideoStream] | None") -> Iterator[av.VideoFrame]:
         """None is the end of the file. Up to there, and around damage, everything is decoded."""

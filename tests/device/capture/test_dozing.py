@@ -92,9 +92,9 @@ def test_a_change_too_slow_for_the_sizes_is_caught_up_on_at_a_keyframe(tmp_path,
     monkeypatch.setattr("device.capture.packet_sizes.LOWEST_ALARM", 10**6)
     monkeypatch.setattr("device.capture.packet_sizes.FACE_BYTES", 10**6)
     monkeypatch.setattr("device.capture.dozing.FAINTEST_BYTES", 10**6)
-    door(path := tmp_path / "door.mp4", walkers=[darting(12.2, seconds=5)])
+    path = write_door(tmp_path / "door.mp4", [darting(15.2, 8.5)], 26, VARIABLE | {"g": "10"}, size=SIZE, rate=RATE)
     frames, _ = read(path, True)
-    assert set(range(122, 173)) <= frames.keys() and len(frames) < max(frames) - 2 * RATE
+    assert set(range(152, 238)) <= frames.keys() and len(frames) < max(frames) - 2 * RATE
 
 
 def test_a_running_clock_in_a_corner_is_no_change(tmp_path):
