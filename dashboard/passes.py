@@ -1,6 +1,7 @@
 """Passes, their templates, and enrolling from them."""
 
 from itertools import pairwise
+from typing import Any
 
 from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
@@ -32,15 +33,14 @@ def index() -> str:
 @blueprint.get("/<pass_id>")
 @reviewer
 def show(pass_id: str) -> str:
-    db, words = database(), request.args.get("q", "")
+    db = database()
     return render_template(
         "pass.html",
         record=found(passes.get(db, pass_id), "pass"),
         faces=passes.faces(db, pass_id),
         angles=ANGLES,
         qualities=QUALITIES,
-        lists=list_choices(),
-        candidates=people.search(db, words, size=CANDIDATES).people if words else [],
+        **enrolment_choices(),
     )
 
 
@@ -52,14 +52,22 @@ def best_face(pass_id: str) -> Response:
 
 @blueprint.post("/<pass_id>/enrol")
 def enrol_new(pass_id: str) -> ResponseReturnValue:
-    return after_enrolling(enrol_new_person(_best_faces(pass_id)))
+    return after_enrolling(enrol_new_person(stored_faces(pass_id)))
 
 
 @blueprint.post("/<pass_id>/add")
 def add_to_person(pass_id: str) -> ResponseReturnValue:
-    return after_enrolling(enrol_more(request.form["person_id"], _best_faces(pass_id)))
+    return after_enrolling(enrol_more(request.form["person_id"], stored_faces(pass_id)))
 
 
-def _best_faces(pass_id: str) -> list[Crop]:
+def enrolment_choices() -> dict[str, Any]:
+    words = request.args.get("q", "")
+    return {
+        "lists": list_choices(),
+        "candidates": people.search(database(), words, size=CANDIDATES).people if words else [],
+    }
+
+
+def stored_faces(pass_id: str) -> list[Crop]:
     db = database()
     return faces_to_enrol(found(passes.get(db, pass_id), "pass").width, passes.pooled(db, pass_id))

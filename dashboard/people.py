@@ -21,6 +21,7 @@ from dashboard.inputs import (
 from dashboard.permissions import reviewer, upload, user
 from dashboard.way_back import remember_filter, remembered_filter
 from dashboard.wording import counted
+from device.search.held import HeldScores, among_held
 from device.store import erasure, exclusions, hit_search, lists, people, photos
 from device.store.people import Details, Person
 from device.watchlist import enrol, exporting
@@ -149,6 +150,12 @@ def enrol_more(person_id: str, pictures: Sequence[enrol.Picture]) -> EnrolmentRe
     return enrol.add_photos(database(), box.models, box.matcher, stored_person(person_id).id, pictures, user().id)
 
 
+def newcomers_passes(report: EnrolmentReport) -> HeldScores | None:
+    if not (report.new_people and report.person_id):
+        return None
+    return among_held(database(), appliance().models.embedder, appliance().matcher, report.person_id)
+
+
 def after_enrolling(report: EnrolmentReport, uploads: Sequence[enrol.Upload] = ()) -> ResponseReturnValue:
     """Once anyone is enrolled the form is finished, so any refusals and warnings are read on the person's page."""
     positions = {one.name: index for index, one in enumerate(uploads)}
@@ -158,6 +165,8 @@ def after_enrolling(report: EnrolmentReport, uploads: Sequence[enrol.Upload] = (
         return jsonify(result=result)
     added = f"{counted(report.new_photos, 'photo')} added." if report.new_photos else "Already enrolled."
     flash("Enrolled." if report.new_people else added)
+    if (held := newcomers_passes(report)) and held.news:
+        flash(held.news + " “Search for this face” shows them." * bool(held.matches))
     return jsonify(result=result, location=url_for("people.show", person_id=report.person_id))
 
 

@@ -9,7 +9,7 @@ from flask import Flask
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from dashboard.api.schemas import Error, Photos
+from dashboard.api.schemas import Error, Multipart
 from dashboard.permissions import View, marking
 
 Schema = type[BaseModel]
@@ -83,5 +83,5 @@ def _operation(view: Callable[..., Any], described: Operation, arguments: list[s
 def _content(schema: Schema | str | None) -> dict[str, Any]:
     if not isinstance(schema, type):
         return {schema: {}} if schema else {}
-    media = "multipart/form-data" if issubclass(schema, Photos) else "application/json"
+    media = "multipart/form-data" if issubclass(schema, Multipart) else "application/json"
     return {media: {"schema": {"$ref": REFERENCE.format(model=_published(schema.__name__))}}}

@@ -51,7 +51,7 @@ def list_people() -> Json:
 @operation(schemas.Enrolment, body=schemas.NewPerson, status=201)
 def add_person() -> tuple[Json, int]:
     """Enrol a person from their photos."""
-    return _enrolment(people_pages.enrol_new_person(uploaded_photos()))
+    return enrolment(people_pages.enrol_new_person(uploaded_photos()))
 
 
 @blueprint.get("/people/<person_id>")
@@ -83,7 +83,7 @@ def erase_person(person_id: str) -> Response:
 @operation(schemas.Enrolment, body=schemas.Photos, status=201)
 def add_photos(person_id: str) -> tuple[Json, int]:
     """Add photos to a person."""
-    return _enrolment(people_pages.enrol_more(person_id, uploaded_photos()))
+    return enrolment(people_pages.enrol_more(person_id, uploaded_photos()))
 
 
 @blueprint.get("/people/<person_id>/portrait.jpg")
@@ -223,9 +223,10 @@ def _json(schema: type[Output], record: Any) -> Json:
     return schema.model_validate(record).model_dump(mode="json")
 
 
-def _enrolment(report: EnrolmentReport) -> tuple[Json, int]:
+def enrolment(report: EnrolmentReport) -> tuple[Json, int]:
     record = vars(report) | {
         "person": people.get(database(), report.person_id or ""),
+        "held_matches": (held := people_pages.newcomers_passes(report)) and held.matches,
         "refusals": [{"photo": one.photo, "text": one.cause, "faces": len(one.choices)} for one in report.refusals],
     }
     answer = _json(schemas.Enrolment, record)

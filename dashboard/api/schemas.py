@@ -54,6 +54,8 @@ class Enrolment(Output):
     known_photos: int
     refusals: list[Remark]
     warnings: list[Remark]
+    held_matches: int | None
+    """For a new person: how many of the passes that the box still holds they match."""
 
 
 class Hits(Output):
@@ -128,7 +130,11 @@ class Error(Output):
     error: str
 
 
-class Photos(Input):
+class Multipart(Input):
+    """A body that is sent as a form, and not as JSON."""
+
+
+class Photos(Multipart):
     photos: list[bytes]
     """To pick among several faces in the Nth photo, add a field `face-N` with the face's place from the left.
     Both count from 0."""

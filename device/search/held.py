@@ -42,6 +42,18 @@ class HeldScores:
     unsearched: int
     threshold: float | None
 
+    @property
+    def matches(self) -> int:
+        return sum(is_match(score, self.threshold) for score in self.scores.values())
+
+    @property
+    def news(self) -> str:
+        """What to say after an enrolment, if anything could be searched."""
+        if not self.searched:
+            return ""
+        count = self.matches or "none"
+        return f"They match {count} of the passes that the box still holds ({self.searched:,} searched)."
+
     def ranking(self, db: Database) -> Ranking:
         candidates = []
         for pass_id, score in self.scores.items():
@@ -82,15 +94,13 @@ def search_held(
     scored = [(one, score) for one, score in zip(best, scorer.scores(features), strict=True) if score is not None]
     scored.sort(key=lambda pair: -pair[1])
     threshold = scorer.threshold(searched := total - len(waiting))
-    return HeldScores(
-        dict(scored[: listed([score for _, score in scored], threshold)]), searched, len(waiting), threshold
-    )
+    count = listed([score for _, score in scored], threshold)
+    return HeldScores(dict(scored[:count]), searched, len(waiting), threshold)
 
 
 def among_held(db: Database, embedder: Embedder, matcher: Matcher, person_id: str) -> HeldScores:
-    """The matches of someone who has just been enrolled. It takes no longer than reading the stored features."""
-    scorer = Scorer(matcher, queries.of_person(db, embedder, matcher.gallery, person_id))
-    return search_held(db, embedder, scorer)
+    """For someone who has just been enrolled. It takes no longer than reading the stored features."""
+    return search_held(db, embedder, Scorer(matcher, queries.of_person(db, embedder, matcher.gallery, person_id)))
 
 
 def _made(

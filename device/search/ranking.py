@@ -67,6 +67,12 @@ class Ranking:
     def matches(self) -> int:
         return sum(one.match for one in self.candidates)
 
+    @property
+    def passers(self) -> dict[str, Passer]:
+        """By id: the candidates, and then those who only came with one."""
+        companions = (other for one in self.candidates for other in one.companions)
+        return {one.id: one for one in (*(one.passer for one in self.candidates), *companions)}
+
     def __str__(self) -> str:
         most = "at least " * (self.matches == MAX_CANDIDATES)
         unsearched = f" Not searched, for want of a usable face: {self.unsearched:,}." if self.unsearched else ""

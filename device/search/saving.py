@@ -37,8 +37,7 @@ def save(
     remarks: Sequence[str] = (),
 ) -> None:
     """A candidate's picture is named by its rank. Those who only came with one are numbered on from there."""
-    candidates = [one.passer for one in ranking.candidates]
-    passers = {one.id: one for one in (*candidates, *(other for one in ranking.candidates for other in one.companions))}
+    passers = ranking.passers
     pictures = {pass_id: f"{number:03}.jpg" for number, pass_id in enumerate(passers, 1)}
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "query.jpg").write_bytes(query.picture)

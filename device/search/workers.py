@@ -24,6 +24,7 @@ from models.load import Models
 T = TypeVar("T")
 
 REPORT_SECONDS = 0.2
+_FORKING = multiprocessing.get_context("fork")
 
 
 @dataclass(frozen=True)
@@ -94,9 +95,7 @@ class Crew(Generic[T]):
                 while waiting and len(running) < cores:
                     ours, theirs = multiprocessing.Pipe()
                     arguments = waiting[0], theirs, [ours, *running]
-                    process = multiprocessing.get_context("fork").Process(
-                        target=self._work, args=arguments, daemon=True
-                    )
+                    process = _FORKING.Process(target=self._work, args=arguments, daemon=True)
                     process.start()
                     running[ours] = waiting.popleft(), process
                     theirs.close()

@@ -47,11 +47,10 @@ class StoredPass:
 
 @dataclass(frozen=True)
 class Scope:
-    """Passes at these cameras, or at any, that were in view at some time from `since` and before `until`."""
+    """Passes at these cameras, or at any, that were in view at some time in the period."""
 
     camera_ids: Sequence[str] = ()
-    since: float | None = None
-    until: float | None = None
+    period: Period = ALWAYS
 
 
 EVERYWHERE = Scope()
@@ -128,7 +127,7 @@ def ids(db: Database, scope: Scope) -> set[str]:
         SELECT id FROM passes WHERE (:since IS NULL OR ended >= :since) AND (:until IS NULL OR started < :until)
         AND (:cameras = '[]' OR camera_id IN (SELECT value FROM json_each(:cameras)))
     """
-    values = {"since": scope.since, "until": scope.until, "cameras": json.dumps(scope.camera_ids)}
+    values = vars(scope.period) | {"cameras": json.dumps(scope.camera_ids)}
     return {pass_id for (pass_id,) in db.execute(query, values)}
 
 
@@ -149,8 +148,8 @@ def cameras(db: Database) -> list[tuple[str, str]]:
     return [(camera_id, name) for camera_id, name, _ in db.execute(query)]
 
 
-def earliest(db: Database, unmatched: bool = False) -> float | None:
-    query = f"SELECT min(ended) FROM passes {'WHERE person_id IS NULL' if unmatched else ''}"
+def earliest(db: Database, unmatched: bool) -> float | None:
+    query = f"SELECT min(ended) FROM passes WHERE person_id {'IS' if unmatched else 'NOT'} NULL"
     ended: float | None = db.execute(query).fetchone()[0]
     return ended
 

@@ -91,6 +91,8 @@ def _dossier(db: Database, person: people.Person) -> Iterator[File]:
         yield from ((f"{name}.jpg", picture) for name, picture in db.execute(query, {"id": person.id}))
     query = "SELECT fingerprint, substr(vectors, 1, length(vectors) / count) FROM features WHERE person_id = ?"
     yield from ((f"features/{model}.float32", vector) for model, vector in db.execute(query, [person.id]))
+    query = f"SELECT pass_id, fingerprint, feature FROM pass_features WHERE pass_id IN ({their_passes})"
+    yield from ((f"passes/{id}/{model}.float32", one) for id, model, one in db.execute(query, {"id": person.id}))
     held = {
         "person": _entry(person) | {"created": _utc(person.created)},
         "photos": rows("SELECT id, added AS time FROM photos WHERE person_id = :id ORDER BY added"),

@@ -65,10 +65,18 @@ def add(context: Context, name: str, photos: tuple[Path, ...], face: int | None,
     If someone of this name has the same face, they get the photos, and keep their details. With another face, this
     is a second person.
     """
+    from device.search.held import among_held
     from device.watchlist.enrol import add_person
 
     given, pictures = store.people.Details(**_given(context, details)), _pictures(photos, face)
-    report = add_person(context.db, context.models, _matcher(context), name, pictures, COMMAND_LINE, given)
+    report = add_person(context.db, context.models, matcher := _matcher(context), name, pictures, COMMAND_LINE, given)
+    held = (
+        report.new_people
+        and report.person_id
+        and among_held(context.db, context.models.embedder, matcher, report.person_id)
+    )
+    if held and held.news:
+        click.echo(held.news + " `doorsight search PHOTO` lists them." * bool(held.matches), err=True)
     _show(report, as_json)
 
 

@@ -5,7 +5,7 @@ from device.alerts.events import timestamp
 from device.store import cameras, erasure, lists, people, tokens, users
 from device.store.database import reading
 from doorsight.demo.clip import camera as mjpeg_camera
-from tests.dashboard.site import NAME, png, upload
+from tests.dashboard.site import NAME, STRANGER, png, upload
 from tests.support.processes import wait_until
 
 
@@ -29,14 +29,38 @@ def call(site):
 
 def test_the_document_has_every_route(site):
     paths = site.api().get("/api/v1/openapi.json").json["paths"]
-    documented = {f"api.{operation['operationId']}" for path in paths.values() for operation in path.values()}
-    assert documented == {name for name in site.app.view_functions if name.startswith("api.")} - {"api.document"}
+    documented = [operation["operationId"] for path in paths.values() for operation in path.values()]
+    routes = [rule.endpoint.split(".")[1] for rule in site.app.url_map.iter_rules() if rule.rule.startswith("/api/")]
+    assert sorted([*documented, "document"]) == sorted(routes)
 
 
 def test_the_schemas_keep_their_published_names(site):
     schemas = site.api().get("/api/v1/openapi.json").json["components"]["schemas"]
     assert {"Hit", "Person", "Review"} <= schemas.keys()
     assert all(schema["title"] == name for name, schema in schemas.items())
+
+
+def test_searches(call, site, doorway):
+    assert "2 faces" in call("POST", "/searches", 400, data={"reason": "why", "photo": upload(png(20, 21))})["error"]
+
+    def finished(**fields):
+        ids = {"search_id": call("POST", "/searches", 201, data={"reason": "why"} | fields)["id"]}
+        wait_until(lambda: call("GET", "/searches/{search_id}", 200, ids)["status"] == "done")
+        return ids, call("GET", "/searches/{search_id}", 200, ids)["candidates"][0]
+
+    ids, best = finished(photo=upload(png(20, STRANGER)), face=1, camera_id="file", since="2020-01-01")
+    assert (best["id"], best["match"], best["companions"][0]["name"]) == (site.stranger.id, True, NAME)
+    assert best["started"].endswith("Z")
+    call("DELETE", "/searches/{search_id}", 204, ids)
+    call("GET", "/searches/{search_id}", 404, ids)
+    ids, best = finished(pass_id=site.stranger.id, clip=upload(doorway.read_bytes(), "door.mp4"))
+    assert (best["camera"], best["match"], 0.5 <= best["started"] < best["ended"] <= 3) == (None, True, True)
+    ids["pass_id"] = best["id"]
+    call("GET", "/searches/{search_id}/passes/{pass_id}/face.jpg", 200, ids)
+    assert (
+        call("POST", "/searches/{search_id}/passes/{pass_id}/enrol", 201, ids, data={"name": "Zoë"})["held_matches"]
+        == 1
+    )
 
 
 def test_people(call):

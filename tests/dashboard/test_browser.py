@@ -113,7 +113,9 @@ def test_every_page_fits_a_phone_and_a_refusal_keeps_what_was_typed(browser, sit
         cameras.add(db, "W" * 60, gone, "test")
     wait_until(lambda: site.appliance.cameras.watched)
     paths = "/ /hits /passes /people /people/new /lists /import /cameras /cameras/new /system /system/users"
-    paths += f" /report /system/tokens /system/audit /account /hits/{hit_id} /passes/{hit_id} /people/{person_id}"
+    paths += (
+        f" /search /report /system/tokens /system/audit /account /hits/{hit_id} /passes/{hit_id} /people/{person_id}"
+    )
     with new_page(browser, f"http://127.0.0.1:{port}", viewport={"width": 340, "height": 700}) as page:
         log_in(page, "admin", PASSWORD)
         for path in paths.split():

@@ -67,7 +67,7 @@ def test_a_token_opens_only_the_api_and_only_to_its_role(site, routes):
     client = site.api("admin", "reviewer")
     for endpoint, method, path in routes:
         status = client.open(path, method=method).status_code
-        if not endpoint.startswith(("api.", "monitoring.")):
+        if not endpoint.startswith(("api.", "search_api.", "monitoring.")):
             assert status in (302, 401), endpoint
         else:
             assert status not in (401, 403) if for_reviewers(endpoint) else status == 403, endpoint

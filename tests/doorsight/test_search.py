@@ -77,6 +77,8 @@ def test_held_passes_need_a_reason_which_is_audited(run, used_folder, folder, tm
     assert "left as it is" in run(
         "search", orl_path(LISTED), "--reason", "Case 9", "--save", tmp_path / "saved", status=1
     )
+    assert "They match 1 of the passes" in run("people", "add", "Visitor", orl_path(STRANGER))
+    assert "They match none of the passes" in run("people", "add", "Absent", orl_path(30))
     entries = request.getfixturevalue("db").execute("SELECT action, subject FROM audit WHERE action GLOB 'search*'")
     assert entries.fetchall() == [("search passes", "Case 7"), ("search and export passes", "Case 8")]
 

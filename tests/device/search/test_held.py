@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from device.backup.making import back_up
+from device.base.periods import Period
 from device.base.settings import Settings
+from device.recognition.matching.gallery import Listed
 from device.recognition.matching.matcher import Matcher
 from device.recognition.templates.evidence import unit
 from device.search.auditing import record_search
@@ -74,12 +76,23 @@ def test_the_threshold_rises_with_the_passes_searched_and_a_poor_photo_has_none(
     assert Scorer(matcher, Query(feature, flaw="the face is in profile")).threshold(100) is None
 
 
+def test_a_crowded_face_gets_the_score_that_the_matcher_would_give_it(models, matcher):
+    crowded = max(
+        matcher.profile.populations, key=lambda one: np.linalg.norm(matcher.profile.equaliser.linear(one.mean))
+    )
+    query, face = unit(crowded.mean + 0.8 * strangers(2)).astype("f4")
+    listing, scorer = Matcher(models.embedder.model, 1, matcher.profile), Scorer(matcher, Query(query))
+    listing.update([Listed("query", query)])
+    assert scorer.scores(face[None]) == [pytest.approx(listing.match(face).score)]
+    assert scorer.scores(face[None])[0] < scorer.cosines(face[None])[0] - 0.02
+
+
 def test_cameras_and_times_narrow_it_and_a_pass_does_not_find_itself(db, models, search):
     features = strangers(3)
     door = add_passes(db, models.embedder.fingerprint, features, ended=1120)
     gate = add_passes(db, models.embedder.fingerprint, features, ended=1120, camera="gate")
     assert set(search(db, Query(features[0]), Scope(["gate"])).scores) == set(gate)
-    assert set(search(db, Query(features[0]), Scope(since=1059, until=1118)).scores) == {door[1], gate[1]}
+    assert set(search(db, Query(features[0]), Scope(period=Period(1059, 1118))).scores) == {door[1], gate[1]}
     assert set(search(db, Query(features[0], pass_id=door[0]), Scope(["door"])).scores) == set(door[1:])
 
 
@@ -109,12 +122,11 @@ def test_erasure_reaches_the_features_and_an_earlier_result_and_no_backup_has_an
     ((person_id, feature),) = used.execute(query).fetchall()
     with connect_to(back_up(used, folder)) as backup:
         assert backup.table("pass_features").count == 0
-    others = add_passes(used, models.embedder.fingerprint, strangers(1))
     found = search(used, photo_of(models, LISTED))
     assert feature in all_bytes(folder)
     assert erasure.erase(used, folder, person_id, "test")
     assert feature[:32] not in all_bytes(folder)
-    assert [(one.passer.id, one.companions) for one in found.ranking(used).candidates] == [(*others, [])]
+    assert [(one.passer.name, one.companions) for one in found.ranking(used).candidates] == [(None, [])]
 
 
 @pytest.mark.parametrize("size", [64, 128, 512])
