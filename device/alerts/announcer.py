@@ -65,7 +65,9 @@ class Announcer:
             one.tries, one.withdrawn = 0, None
         if settings.home_assistant:
             self._announce(settings, cameras, born)
-        for topic in sorted(topics.keys() - wanted, key=lambda topic: topics[topic].device_id != box):
+        # The box's own come first, which no broker should forbid, and a device goes before the topics that it reads.
+        stale = [(one.device_id != box, not one.parts, topic) for topic, one in topics.items() if topic not in wanted]
+        for *_, topic in sorted(stale):
             self._withdraw(topic, settings, born)
         self._record.save(self._db)
 

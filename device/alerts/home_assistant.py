@@ -31,8 +31,8 @@ _HIT = """
     } | tojson }}{% else %}{}{% endif %}
 """
 _ONLINE = """
-    {{ "ON" if value_json.cameras | selectattr("id", "eq", CAMERA) | selectattr("status", "eq", "online") | list
-    else "OFF" }}
+    {% set cameras = value_json.cameras if value_json is defined else [] %}
+    {{ "ON" if cameras | selectattr("id", "eq", CAMERA) | selectattr("status", "eq", "online") | list else "OFF" }}
 """
 
 

@@ -20,6 +20,15 @@ NODES = (1, 2, 3)
 PASSWORD = "a-long-password"
 
 
+class InsistentSubscriber(Subscriber):
+    def _answered(self, refused):
+        """NATS refuses a subscription that comes during an election."""
+        if refused:
+            self._client.subscribe(self._topic, qos=1)
+        else:
+            self._subscribed.set()
+
+
 class Cluster(ExitStack):
     """`with Cluster(tmp_path) as cluster:`. A node keeps its ports and its store when it is started again."""
 
@@ -34,7 +43,7 @@ class Cluster(ExitStack):
         return f"mqtts://{user}:{PASSWORD}@127.0.0.1:{port or self.port}"
 
     def subscriber(self, topic="doorsight/#", **options):
-        return Subscriber(self.port, topic, user="alarm", password=PASSWORD, ca=self.ca, **options)
+        return InsistentSubscriber(self.port, topic, user="alarm", password=PASSWORD, ca=self.ca, **options)
 
     def start(self, node):
         values = {kind: f"127.0.0.1:{ports[node]}" for kind, ports in self._ports.items()}
@@ -58,9 +67,9 @@ class Cluster(ExitStack):
             self._processes[node].send_signal(signal.SIGCONT)
         else:
             self.start(node)
-        self.wait_for(node)
+        self._wait_for(node)
 
-    def wait_for(self, node):
+    def _wait_for(self, node):
         """Until it takes a login, which it does only once it has rejoined the others."""
         access = Access(Account(url=self.url("office", self._ports["MQTT"][node]), ca=self.ca.read_text()), "office")
 
@@ -89,7 +98,7 @@ class Cluster(ExitStack):
             for node in NODES:
                 self.start(node)
             for node in NODES:
-                self.wait_for(node)
+                self._wait_for(node)
             nodes = {f"MQTT_{node}": f"127.0.0.1:{port}" for node, port in self._ports["MQTT"].items()}
             self._spawn("haproxy", [HAPROXY, "-f", FILES / "haproxy.cfg"], nodes | {"BROKER": f"127.0.0.1:{self.port}"})
             wait_until(lambda: is_listening(self.port), what="HAProxy")

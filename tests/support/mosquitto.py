@@ -123,10 +123,13 @@ class Subscriber:
     def publish(self, topic, payload, retain=False):
         self._client.publish(topic, payload, qos=1, retain=retain).wait_for_publish(30)
 
+    def _answered(self, refused):
+        self._subscribed.set()
+
     def __enter__(self):
         client = self._client
         client.on_connect = lambda client, *_: client.subscribe(self._topic, qos=1)
-        client.on_subscribe = lambda *_: self._subscribed.set()
+        client.on_subscribe = lambda _c, _d, _n, reasons, _p: self._answered(reasons[0].is_failure)
         client.on_message = lambda _c, _d, m: self.messages.append(Received(m.topic, m.payload, m.retain, m.qos))
         client.connect("127.0.0.1", self._port)
         client.loop_start()

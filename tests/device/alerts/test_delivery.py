@@ -4,6 +4,8 @@ import time
 import pytest
 
 from device.alerts import delivery, unsaved
+from device.alerts.access import Access, Account
+from device.alerts.connection import briefly
 from device.alerts.events import message, review_message
 from device.base import wall_clock
 from device.base.settings import LiveSettings, Settings
@@ -178,3 +180,10 @@ def test_a_hit_that_topic_rules_refuse_is_named_and_kept(db, folder, tmp_path, a
         broker.reload()
         assert ids(alarm.wait_for("hit")) == [hit]
         wait_until(lambda: box.publisher.problem is None)
+
+
+def test_a_message_at_qos_0_is_no_sign_that_the_broker_is_still_there(broker):
+    with briefly(Access(Account(url=broker.url), "box")) as connection:
+        connection.publish("face", "", qos=0)
+        connection.deliver("health", "")
+        assert connection.answers() == {}

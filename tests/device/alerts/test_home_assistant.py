@@ -5,6 +5,7 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from jinja2 import Undefined
 from jinja2.sandbox import SandboxedEnvironment
 
 from device.base.settings import Settings
@@ -50,6 +51,7 @@ def test_each_camera_has_an_event_and_a_sensor_whose_templates_read_real_message
     assert told == ["late_hit", NAME, "A-7", "Do not approach"]
     assert render(parts["yard-hit"], hit) == "{}"
     assert [render(parts[f"{camera}-online"], health) for camera in ("door", "yard")] == ["ON", "OFF"]
+    assert render(parts["door-online"], Undefined()) == "OFF"  # when the topic is cleared
 
 
 def test_a_repeat_fires_the_event_only_for_a_hit_that_was_missed(folder, broker, ada):
