@@ -18,6 +18,7 @@ from device.base.private_files import append_private, write_private
 from device.store import audit, revisions, traces
 from device.store.database import Store, briefly_waiting, has, meta, new_id, path_of, scrub, set_meta, sizes, writing
 from device.store.following import check_editable
+from device.store.pictures import picture_digest
 
 WAIT_SECONDS = 5.0
 """For readers to finish."""
@@ -138,6 +139,9 @@ def reapply(db: Database, folder: DataFolder) -> int:
 def _delete(db: Database, person_id: str, actor: str) -> None:
     traces.erase(db, person_id)
     db.execute("UPDATE hits SET runner_up_score = NULL WHERE runner_up_id = ?", [person_id])
+    pictures = db.execute("SELECT picture FROM photos WHERE person_id = ?", [person_id])
+    digests = [(picture_digest(picture), person_id) for (picture,) in pictures]  # for an import under another name
+    db.conn.executemany("INSERT OR IGNORE INTO former_photos VALUES (?, ?)", digests)
     db.execute("DELETE FROM people WHERE id = ?", [person_id])
     audit.record(db, actor, "remove user" if has(db, "users", person_id) else "erase person", person_id)
     db.execute("INSERT OR REPLACE INTO erased VALUES (?, ?)", [person_id, revisions.advance(db)])

@@ -1,5 +1,6 @@
 """Pictures and face crops as database columns."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,6 +22,10 @@ class StoredCrop(Crop):
 
 def jpeg(image: Image, quality: int = 90) -> bytes:
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def picture_digest(picture: bytes) -> str:
+    return hashlib.sha256(picture).hexdigest()
 
 
 def crop_columns(crop: Crop) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from functools import cache
 
 from sqlite_utils import Database
 
@@ -50,6 +51,8 @@ class Assessor:
     report: EnrolmentReport
     distinct: set[str] = field(default_factory=set)
     """An export's ids so far. It has said that these are different people, however alike."""
+    sampled: dict[str, ChosenFace] = field(default_factory=dict)
+    """By digest: faces that were chosen ahead of their candidate's turn."""
 
     def decide(self, candidate: Candidate, person_id: str | None = None) -> Assessment:
         """With `person_id`, a user vouches that the photos are of that person."""
@@ -81,17 +84,17 @@ class Assessor:
         return assessment
 
     def _read(self, candidate: Candidate, offer: PhotoSource, assessment: Assessment) -> None:
-        loaded = offer.load()
-        digest = offer.digest or digest_of(candidate.name, offer.face, loaded)
+        load = cache(offer.load)
+        digest = offer.digest or digest_of(candidate.name, offer.face, load())
         # A user is asked also about a file that is known, since the wrong face may have been taken from it.
-        chosen = self._chosen(offer, loaded) if offer.ask else None
+        chosen = self._chosen(offer, load()) if offer.ask else None
         for owner in self.enrolled.owners(digest):
             if owner == assessment.person or (not assessment.person and self._could_be(candidate, owner)):
                 assessment.person, assessment.known = owner, assessment.known + 1
                 return
         if len(assessment.new) + assessment.known >= MAX_PHOTOS:
             raise Unusable(_TOO_MANY)
-        chosen = chosen or self._chosen(offer, loaded)
+        chosen = chosen or self.sampled.pop(digest, None) or self._chosen(offer, load())
         guess = chosen if chosen.among > 1 and offer.face is None else None
         if not candidate.exported and (cause := unfit(chosen.crop)):
             raise Unusable(f"{guess}, but {cause}" if guess else cause)

@@ -17,7 +17,7 @@ class PhotoSource:
     face: int | None = None
     """Which of several faces to take, from 0 at the left."""
     digest: str | None = None
-    """Known for a photo from an export."""
+    """Known for a photo from an export, and for one that an import has looked up."""
     ask: bool = False
     """Someone is at hand to choose among several faces, so none is taken for them."""
 

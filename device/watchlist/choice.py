@@ -69,10 +69,6 @@ def choose(detector: Detector, photo: Image, number: int | None = None, ask: boo
     return ChosenFace(as_stored(cut_out(detector, faces[number].picture, faces[number].face)), number, len(faces))
 
 
-def chosen_face(detector: Detector, photo: Image, number: int | None = None) -> StoredCrop:
-    return choose(detector, photo, number).crop
-
-
 def _sightings(detector: Detector, photo: Image) -> list[_Sighting]:
     """If the whole photo leaves a doubt, each thing on it is searched as a print, and failing that all of it."""
     upright, faces = _upright(detector, photo)

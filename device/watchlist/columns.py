@@ -16,7 +16,7 @@ _HEADINGS = {
     "imagename picturefile photograph headshot portrait filename filepath file path",
     "external_id": "externalid employeeid employeenumber employeeno staffid staffnumber staffno memberid membernumber "
     "personid badgeid badgenumber badgeno badge idnumber id",
-    "list": "list listname",
+    "list": "list listname watchlist",
     "reason": "reason",
     "notes": "notes note comments comment remarks",
     "expires": "expires expiry expirydate expiration expirationdate expireson expiresat validuntil validto "
@@ -52,8 +52,12 @@ def check_single(header: Sequence[str], table: str) -> None:
 
 
 def full_name(cells: dict[str, str]) -> str:
-    """Beside a surname and no first name, the column `name` often holds the first name alone."""
+    """Beside a first name alone or a surname alone, the column `name` often holds only the other."""
     name, first, last = cells["name"], cells["first"], cells["last"]
-    if name and (first or set(re.findall(r"\w+", last.casefold())) <= set(re.findall(r"\w+", name.casefold()))):
+    if name and ((first and last) or _words(first or last) <= _words(name)):
         return name
-    return " ".join(filter(None, (name or first, cells["middle"], last)))
+    return " ".join(filter(None, (first or name, cells["middle"], last or name)))
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"\w+", name.casefold()))

@@ -1,7 +1,7 @@
 """Dates as people and spreadsheets write them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 
@@ -17,7 +17,13 @@ _ORDERS = [
     *(f"{order} {year}" for order in (_DAY_FIRST, _MONTH_FIRST, "%d %b", "%b %d") for year in ("%Y", "%y")),
 ]
 _BLANK = ("", "-", "n/a")
+_EPOCH = 1900
+"""A formula that looks up an empty cell gives a spreadsheet's day 0, in this year or the one before."""
 _NEVER = ("never", "none", "no expiry", "indefinite", "indefinitely", "permanent")
+
+
+def is_blank(text: str) -> bool:
+    return text.casefold() in _BLANK
 
 
 def is_never(text: str) -> bool:
@@ -27,7 +33,7 @@ def is_never(text: str) -> bool:
 def parse_date(text: str, order: str = "") -> date | None:
     """None for a blank or "never". A date that could be read in two ways is refused, unless `order` settles it."""
     text = " ".join(text.split())
-    if text.casefold() in _BLANK or is_never(text):
+    if is_blank(text) or is_never(text):
         return None
     if not (readings := _readings(text)):
         raise UserError(f"The date {text[:40]!r} cannot be read. Write it as YYYY-MM-DD.")
@@ -44,6 +50,17 @@ def order_of(column: Iterable[str]) -> str:
     return shown.pop() if len(shown) == 1 else ""
 
 
+def swapped_in(column: Sequence[str]) -> set[str]:
+    """Of a workbook's dates, those whose day and month it may have swapped.
+
+    Given dates in another country's order, a spreadsheet swaps those that it can, and leaves the others as text.
+    """
+    typed = {text: day for text in set(column) if (day := _readings(text).get("%Y %m"))}
+    if not order_of(column) or any(day.day > 12 for day in typed.values()):
+        return set()
+    return {text for text, day in typed.items() if day.day != day.month}
+
+
 def _readings(text: str) -> dict[str, date]:
     """By the order of their first two parts."""
     bare = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", _WEEKDAY.sub("", _TIME.sub("", text)))
@@ -56,4 +73,4 @@ def _readings(text: str) -> dict[str, date]:
         with suppress(ValueError):
             day = datetime.strptime(" ".join(words), order).date()  # noqa: DTZ007
             readings[order[:-3]] = day.replace(year=2000 + day.year % 100) if "%y" in order else day
-    return readings
+    return {order: day for order, day in readings.items() if day.year > _EPOCH}

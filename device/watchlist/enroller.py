@@ -31,8 +31,7 @@ class Enroller:
         self._db, self._actor, self._dry_run = db, actor, dry_run
         self._likeness = Likeness(matcher, models.embedder)
         self._enrolled = self._view(db, self._likeness)
-        self._assessor = Assessor(db, models.detector, self._likeness, self._enrolled, self.report)
-        self._new_lists: set[str] = set()
+        self.assessor = Assessor(db, models.detector, self._likeness, self._enrolled, self.report)
 
     def enrol(self, candidate: Candidate, person_id: str | None = None) -> None:
         """Raises UserError for a name or details that cannot be stored."""
@@ -40,7 +39,7 @@ class Enroller:
         candidate = replace(candidate, name=name, details=details)
         if is_id(details.list):
             lists.id_of(self._db, details.list)  # a removed list's id is no name for a new one
-        found = self._assessor.decide(candidate, person_id)
+        found = self._assess(candidate, person_id)
         if person_id:
             people.require(self._db, person_id)  # nobody who was erased meanwhile comes back as someone new
         if not found.new and not found.known:
@@ -67,22 +66,23 @@ class Enroller:
         self.report.new_photos += len(found.new)
         self.report.known_photos += found.known
 
+    def _assess(self, candidate: Candidate, person_id: str | None) -> Assessment:
+        return self.assessor.decide(candidate, person_id)
+
     def _changes(self, candidate: Candidate, person: Known, new: bool) -> dict[str, Any]:
         """To the details of someone who is enrolled: none, and a word on whatever the candidate says otherwise."""
         if not new:
             self.report.people.append(person.id)
             self.report.warnings += left_alone(self._db, candidate, people.require(self._db, person.id))
         elif candidate.details.list and not lists.lookup(self._db, candidate.details.list):
-            self._new_list(candidate)
+            self._warn_of_new_list(candidate)
+            lists.add(self._db, candidate.details.list, True, self._actor)
         return {}
 
-    def _new_list(self, candidate: Candidate) -> str:
-        """It alerts, so that a misspelt list cannot silence anyone. Returns its id, or in a dry run its name."""
+    def _warn_of_new_list(self, candidate: Candidate) -> None:
+        """It alerts, so that a misspelt list cannot silence anyone."""
         name = candidate.details.list
-        if name.casefold() not in self._new_lists:
-            self._new_lists.add(name.casefold())
-            self._caveat(candidate, f"the list {name} is new, and alerts; change that if it should only log")
-        return name.casefold() if self._dry_run else lists.add(self._db, name, True, self._actor)
+        self._caveat(candidate, f"the list {name} is new, and alerts; change that if it should only log")
 
     def _write(
         self, candidate: Candidate, person: Known, found: Assessment, feature: Array | None, changes: dict[str, Any]

@@ -21,7 +21,7 @@ from device.watchlist.enrolment_report import Caveat, Refusal
 from device.watchlist.import_lists import ImportLists
 from device.watchlist.live_gallery import site_today
 from device.watchlist.photo_files import Unusable
-from device.watchlist.recall import EverEnrolled, Past
+from device.watchlist.recall import EverEnrolled, Past, Recall, WasErased
 from models.arrays import Array
 from models.load import Models
 
@@ -46,28 +46,29 @@ class ImportEnroller(Enroller):
     _turn: _Turn
 
     def __init__(
-        self, db: Database, models: Models, matcher: Matcher, actor: str, dry_run: bool, list_name: str
+        self, db: Database, models: Models, matcher: Matcher, actor: str, dry_run: bool, list_name: str, recall: Recall
     ) -> None:
         """`list_name` is for those who name no list."""
         super().__init__(db, models, matcher, actor, dry_run)
         self.lists = ImportLists(db, actor, dry_run)
-        self._list_name = list_name
+        self._list_name, self._recall = list_name, recall
         self._said: dict[str, dict[str, Any]] = {}
         """By person: what their rows have said so far."""
         self._held: dict[str, dict[str, Any]] = {}
         """By person: their name and details, with this import's changes, which a dry run has not stored."""
         self._counted: set[str] = set()
 
-    def take(self, given: Candidate, known_as: Candidate, past: Past) -> tuple[str | None, list[ReportLine]]:
-        """The id of the person, and what became of them. They are looked for by `known_as`."""
+    def take(self, given: Candidate, past: Past) -> tuple[str | None, list[ReportLine]]:
+        """The id of the person, and what became of them."""
+        known_as = self._recall.as_now_known(given, past)
         said = {key: value for key, value in vars(given.details).items() if value} | {"name": given.name}
         if given.endless:
             said["expires"] = None
-        if named := self._list_of(given):
+        if named := given.details.list or self._list_name:
             said["list"] = (self.lists.name(named) if is_id(named) else named).casefold()
         turn = self._turn = _Turn(said, past)
         people_before, photos_before = self.report.new_people, self.report.new_photos
-        self.enrol(replace(known_as, details=replace(known_as.details, list=named)))
+        self.enrol(replace(known_as, details=replace(known_as.details, list=self._list_of(given))))
         if not (person := turn.person):
             return None, []
         if added := self.report.new_photos - photos_before:
@@ -85,10 +86,17 @@ class ImportEnroller(Enroller):
         return person.id, lines
 
     def _list_of(self, candidate: Candidate) -> str:
-        """A name or an id. An export gives names alone."""
+        """A name or an id."""
         if not (named := candidate.details.list):
             return self._list_name
-        return (lists.named(self._db, named) or named) if candidate.exported else lists.unambiguous(self._db, named)
+        return self.lists.exported.get(named) or lists.unambiguous(self._db, named)
+
+    def _assess(self, candidate: Candidate, person_id: str | None) -> Assessment:
+        """The same file under another name has another digest, but gives the very same crop."""
+        found = super()._assess(candidate, person_id)
+        if not found.person and any(self._recall.bars(photo.crop) for photo in found.new):
+            raise WasErased
+        return found
 
     def _changes(self, candidate: Candidate, person: Known, new: bool) -> dict[str, Any]:
         """A blank says nothing, and the first row wins. What an earlier import said too undoes no edit made since."""
@@ -147,7 +155,8 @@ class ImportEnroller(Enroller):
         """The list is made if it is new."""
         name = candidate.details.list or lists.FIRST
         if not (key := self.lists.find(name)):
-            self.lists.plan(key := self._new_list(candidate), name)
+            self._warn_of_new_list(candidate)
+            key = self.lists.add(name, True)
         return key
 
     def _shown(self, key: str, value: Any) -> str:

@@ -15,8 +15,7 @@ from device.watchlist.enrolment_report import Caveat, EnrolmentReport, Refusal
 from device.watchlist.groups import Groups
 from device.watchlist.import_enroller import ImportEnroller
 from device.watchlist.layouts import FolderJudge, check_one_person, is_photo
-from device.watchlist.likeness import Likeness
-from device.watchlist.recall import Recall
+from device.watchlist.recall import Recall, WasErased
 from device.watchlist.sources import ImportSource, Item, items_of
 from models.errors import UserError
 from models.load import Models
@@ -56,8 +55,6 @@ class ImportOutcome:
 
 def with_memory(models: Models) -> Models:
     """Give the same ones to a preview and to its import, and the networks see each photo once."""
-    if isinstance(models.detector, RememberingDetector):
-        return models
     detector = RememberingDetector(models.detector.network, REMEMBERED)
     return replace(models, detector=detector, embedder=remembering(models.embedder, REMEMBERED)[0])
 
@@ -73,15 +70,16 @@ def import_people(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> ImportOutcome:
     """`progress` gets counts of photos."""
-    models = with_memory(models)
     _, default = people.tidied("anyone", people.Details(source.list_name))  # one error, not one for each person
-    enroller = ImportEnroller(db, models, matcher, actor, dry_run, default.list)
+    recall = Recall(db, source.enrol_erased)
+    enroller = ImportEnroller(db, models, matcher, actor, dry_run, default.list, recall)
     outcome = ImportOutcome(enroller.report)
-    is_group = Groups(db, models.detector, Likeness(matcher, models.embedder)).is_group
+    is_group = Groups(enroller.assessor).is_group
     with nullcontext() if dry_run else import_reports.lock(db), items_of(source, is_group) as found:
         items = [_tidied(item) for item in found]
         candidates = [item for item in items if isinstance(item, Candidate)]
-        run = _Run(db, enroller, Recall(db, candidates), is_group, source.enrol_erased)
+        recall.expect(candidates)
+        run = _Run(db, enroller, recall, is_group)
         done, total = 0, sum(len(candidate.offers) for candidate in candidates)
         outcome.id = None if dry_run else import_reports.start(db, source.name, total, actor)
         for item in items:
@@ -114,7 +112,6 @@ class _Run:
     enroller: ImportEnroller
     recall: Recall
     is_group: FolderJudge
-    enrol_erased: bool
 
     def carry_out(self, item: Item) -> list[ReportLine]:
         report = self.enroller.report
@@ -130,15 +127,17 @@ class _Run:
 
     def _enrol(self, candidate: Candidate) -> list[ReportLine]:
         report, name, past = self.enroller.report, candidate.name, self.recall.past(candidate)
-        if self.recall.is_erased(candidate, past) and not self.enrol_erased:
-            report.refusals.append(Refusal(candidate.label, ERASED))
-            return [ReportLine("erased", name, candidate.label, ERASED)]
+        candidate = replace(candidate, offers=past.offers)
         refused, warned, who, lines = len(report.refusals), len(report.warnings), None, list[ReportLine]()
         try:
+            self.recall.check(candidate, past)
             if not candidate.offers:
                 raise UserError("They have no photo.")
             check_one_person(candidate, self.is_group)
-            who, lines = self.enroller.take(candidate, self.recall.as_now_known(candidate, past), past)
+            who, lines = self.enroller.take(candidate, past)
+        except WasErased:
+            report.refusals[refused:], report.warnings[warned:] = [Refusal(candidate.label, ERASED)], []
+            return [ReportLine("erased", name, candidate.label, ERASED)]
         except UserError as error:
             report.refusals.append(Refusal.of(candidate.label, error))
         holder = people.with_external_id(self.db, candidate.details.external_id or "")  # a refusal may name them

@@ -22,7 +22,8 @@ _SERIAL = re.compile(
 )
 _COLLECTION = re.compile("people|persons|faces|photos|pictures|images|watchlist|staff|barred")
 _FROM_A_CAMERA = re.compile(
-    r"(img|image|dsc[nf]?|pxl|photo|picture|scan|untitled)([\W_]*\d.*)?|(whatsapp image|screen ?shot)\b.*|\d{8}_\d{6}.*"
+    r"_?(img|image|dsc[nf]?|pxl|gopr|photo|picture|scan|untitled)([\W_]*e?\d.*)?|(whatsapp image|screen ?shot)\b.*"
+    r"|((mvimg|win|signal)[_-])?20\d\d-?\d\d-?\d\d[ _-]\d\d[._-]?\d\d[._-]?\d\d.*"
 )
 _TABLE = "a table with the columns name and photo"
 
@@ -51,8 +52,8 @@ def suffix(place: Place) -> str:
     return PurePosixPath(place[-1]).suffix.lower()
 
 
-def unwrapped(tree: Tree, is_group: FolderJudge) -> Tree:
-    """Without the folders that only wrap the rest."""
+def unwrapped(tree: Tree, is_group: FolderJudge | None) -> Tree:
+    """Without the folders that only wrap the rest. A zip passes `is_group`, as it may wrap `<name>.jpg` files too."""
     for start in (("clips", "faces"), (".storage", "train")):  # in Frigate's media folder, and Double Take's
         if found := inside(tree, *start):
             return found
@@ -67,14 +68,14 @@ def unwrapped(tree: Tree, is_group: FolderJudge) -> Tree:
     return unwrapped(within, is_group) if _is_wrapper(top, within, is_group) else tree
 
 
-def _is_wrapper(name: str, tree: Tree, is_group: FolderJudge) -> bool:
+def _is_wrapper(name: str, tree: Tree, is_group: FolderJudge | None) -> bool:
     """Otherwise it is one person's folder, or its files' names are no names."""
     offers = [
         PhotoSource(place[0], read) for place, read in tree.items() if read and len(place) == 1 and is_photo(place)
     ]
     if not offers or any(map(is_table, tree)) or _COLLECTION.fullmatch(name.casefold()):
         return True
-    return not _are_serial(offers) and is_group(name, offers)
+    return is_group is not None and not _are_serial(offers) and is_group(name, offers)
 
 
 def _are_serial(offers: Sequence[PhotoSource]) -> bool:

@@ -1,7 +1,7 @@
 """What an import has to recognise from earlier ones: people who were erased or edited, and photos that were removed."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -9,12 +9,17 @@ from sqlite_utils import Database
 
 from device.store import erasure, people, photos, stated
 from device.store.database import has, new_id
+from device.store.pictures import StoredCrop, picture_digest
 from device.store.text import name_key
 from device.watchlist.assessor import digest_of
-from device.watchlist.candidates import Candidate
+from device.watchlist.candidates import Candidate, PhotoSource
 from device.watchlist.enrolled import Enrolled, Known
 from device.watchlist.likeness import Likeness
 from device.watchlist.photo_files import Unusable
+
+
+class WasErased(Exception):
+    """The candidate is someone who has been erased."""
 
 
 class EverEnrolled(Enrolled):
@@ -36,6 +41,8 @@ class EverEnrolled(Enrolled):
 class Past:
     """Of one candidate's photos, under the candidate's name."""
 
+    offers: Sequence[PhotoSource]
+    """With their digests, so that a file that is known is read only once."""
     owners: set[str]
     """The enrolled people who have or had one of them."""
     removed: dict[str, list[str]]
@@ -45,13 +52,15 @@ class Past:
 
 
 class Recall:
-    def __init__(self, db: Database, candidates: Sequence[Candidate]) -> None:
-        self._db = db
+    def __init__(self, db: Database, enrol_erased: bool) -> None:
+        self._db, self._enrol_erased = db, enrol_erased
         self._listed = erasure.ever_erased(db)
         self._rows: dict[object, list[Candidate]] = defaultdict(list)
+        self._pasts: dict[int, Past] = {}
+
+    def expect(self, candidates: Iterable[Candidate]) -> None:
         for candidate in candidates:
             self._rows[_key(candidate)].append(candidate)
-        self._pasts: dict[int, Past] = {}
 
     def past(self, candidate: Candidate) -> Past:
         """Call it once for each. Rows that may be one person's are looked up together, before any is enrolled."""
@@ -63,10 +72,17 @@ class Recall:
             }
         return self._pasts.pop(id(candidate))
 
-    def is_erased(self, candidate: Candidate, past: Past) -> bool:
-        """Not if the candidate has been enrolled again."""
+    def check(self, candidate: Candidate, past: Past) -> None:
+        """Raises WasErased, unless the candidate has been enrolled again."""
         key = candidate.details.external_id
-        return past.erased and not past.owners and not (key and people.with_external_id(self._db, key))
+        back = past.owners or (key and people.with_external_id(self._db, key))
+        if past.erased and not back and not self._enrol_erased:
+            raise WasErased
+
+    def bars(self, crop: StoredCrop) -> bool:
+        """Whether an erased person had this very picture, and is to stay out."""
+        formers = photos.former_owners(self._db, picture_digest(crop.picture))
+        return not self._enrol_erased and any(map(self._is_gone, formers))
 
     def as_now_known(self, candidate: Candidate, past: Past) -> Candidate:
         """With the external id that a user has since given them, and without an id that is erased for good."""
@@ -81,13 +97,14 @@ class Recall:
     def _look_up(self, candidate: Candidate) -> Past:
         owners, removed = set(), defaultdict(list)
         erased = bool(candidate.exported and self._is_gone(candidate.exported.id))
-        for label, digest in _digests(candidate):
+        offers = [_digested(candidate.name, offer) for offer in candidate.offers]
+        for label, digest in ((offer.label, offer.digest) for offer in offers if offer.digest):
             owners.update(photos.owners(self._db, digest))
             for former in photos.former_owners(self._db, digest):
                 erased |= self._is_gone(former)
                 if has(self._db, "people", former):
                     removed[former].append(label)
-        return Past(owners | removed.keys(), removed, erased)
+        return Past(offers, owners | removed.keys(), removed, erased)
 
     def _is_gone(self, person_id: str) -> bool:
         return person_id in self._listed or has(self._db, "erased", person_id)
@@ -97,7 +114,7 @@ def _key(candidate: Candidate) -> object:
     return candidate.exported.id if candidate.exported else (name_key(candidate.name), candidate.details.external_id)
 
 
-def _digests(candidate: Candidate) -> Iterator[tuple[str, str]]:
-    for offer in candidate.offers:
-        with suppress(Unusable):
-            yield offer.label, offer.digest or digest_of(candidate.name, offer.face, offer.load())
+def _digested(name: str, offer: PhotoSource) -> PhotoSource:
+    with suppress(Unusable):
+        return replace(offer, digest=offer.digest or digest_of(name, offer.face, offer.load()))
+    return offer

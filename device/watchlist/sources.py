@@ -61,7 +61,7 @@ def _some(items: Iterable[Item], name: str) -> list[Item]:
 
 def _from_tree(whole: Tree, source: ImportSource, judge: FolderJudge) -> Iterable[Item]:
     """An export's index says who is who, or else a table among the photos does, or else their names do."""
-    tree = unwrapped(whole, judge)
+    tree = unwrapped(whole, None if source.path.is_dir() else judge)
     if read := tree.get((INDEX,)):
         index = read_index(_read(read, INDEX))
         return [*index.lists, *from_index(index, tree)]

@@ -9,7 +9,7 @@ from device.store.people import Details
 from device.watchlist import columns, workbook
 from device.watchlist.candidates import Candidate, PhotoSource
 from device.watchlist.csv_rows import HEADER_WITHIN, TableRow, read_table
-from device.watchlist.dates import is_never, order_of, parse_date
+from device.watchlist.dates import is_blank, is_never, order_of, parse_date, swapped_in
 from device.watchlist.enrolment_report import Caveat, Refusal
 from models.errors import UserError
 
@@ -31,6 +31,7 @@ class PeopleTable:
     rows: list[TableRow]
     """Those below the header that hold anything."""
     hidden: bool = False
+    in_workbook: bool = False
     blind: bool = False
     """Its hidden rows and failed formulas cannot be told from the rest."""
 
@@ -65,7 +66,7 @@ def _sheet(label: str, sheet: workbook.Sheet) -> PeopleTable:
     for is_header in _IS_HEADER:
         for number, row in enumerate(sheet.rows[:HEADER_WITHIN]):
             if is_header(row.cells):
-                return PeopleTable(label, row.cells, sheet.rows[number + 1 :], sheet.hidden)
+                return PeopleTable(label, row.cells, sheet.rows[number + 1 :], sheet.hidden, in_workbook=True)
     return PeopleTable(label, [], [], sheet.hidden)
 
 
@@ -83,19 +84,21 @@ def from_table(
         text = "hidden rows of an .xls are read like any other, and failed formulas as blanks; an .xlsx tells of both"
         yield Caveat(table.label, "details", text)
     records = [_record(row, positions) for row in rows]
-    order = order_of(cells["expires"] for cells in records)
+    dates = [cells["expires"] for cells in records]
+    order, swapped = order_of(dates), swapped_in(dates) if table.in_workbook else set()
     people: dict[object, tuple[Candidate, list[PhotoSource]]] = {}
     for row, cells in zip(rows, records, strict=True):
         name = columns.full_name(cells)
         label = f"{table.label} line {row.line} ({', '.join(filter(None, (name[:80], cells['photo'][-120:])))})"
         read = reader(cells["photo"])
         try:
-            _check(row, len(table.header), cells | {"name": name})
+            _check(row, len(table.header), cells | {"name": name}, swapped)
             expires = parse_date(cells["expires"], order)
         except UserError as error:
             yield Refusal.of(label, error, name)
             continue
-        details = Details(cells["list"], cells["external_id"] or None, cells["reason"], cells["notes"], expires)
+        list_name, external_id = ("" if is_blank(cells[key]) else cells[key] for key in ("list", "external_id"))
+        details = Details(list_name, external_id or None, cells["reason"], cells["notes"], expires)
         candidate = Candidate(label, name, [], details, endless=is_never(cells["expires"]))
         key = (name, details, candidate.endless) if details.external_id else row.line
         people.setdefault(key, (candidate, []))[1].append(PhotoSource(label, read))
@@ -116,7 +119,7 @@ def _record(row: TableRow, positions: dict[str, int]) -> dict[str, str]:
     return defaultdict(str, {column: row.cells[at] for column, at in positions.items() if at < len(row.cells)})
 
 
-def _check(row: TableRow, width: int, cells: dict[str, str]) -> None:
+def _check(row: TableRow, width: int, cells: dict[str, str], swapped: set[str]) -> None:
     if row.hidden:
         raise UserError("The row is hidden or filtered out. Show it to import it, or delete it.")
     if any(row.cells[width:]):
@@ -128,3 +131,8 @@ def _check(row: TableRow, width: int, cells: dict[str, str]) -> None:
             raise UserError(f"The {needed} is missing. Fill it in.")
     if re.fullmatch(r"\d([.,]\d+)?E\+\d+", external_id := cells["external_id"]):
         raise UserError(f"A spreadsheet has rounded the external id to {external_id}. Format its column as text.")
+    if cells["expires"] in swapped:
+        raise UserError(
+            f"The spreadsheet may have swapped day and month in {cells['expires']}, as it left other dates as text. "
+            "Check the column's dates, and write them all as YYYY-MM-DD."
+        )

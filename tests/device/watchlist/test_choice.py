@@ -14,8 +14,9 @@ from tests.device.watchlist.test_photo_files import pair
 
 def test_commands_and_imports_say_which_face_they_took(watchlist, tmp_path):
     added = watchlist.add("Grace", Upload("two.jpg", pair(0.5)))
-    imported = watchlist.load(write(tmp_path / "in", {"Hopper.jpg": pair(0.5)}))
-    for report in (added, imported):
+    imported = watchlist.run(write(tmp_path / "in", {"Hopper.jpg": pair(0.5)}))
+    assert any("face 1 from the left was taken" in line.text for line in imported.lines)
+    for report in (added, imported.report):
         assert [(one.faces, one.face) for one in report.warnings if one.kind == "several"] == [(2, 0)]
     chosen = watchlist.add("Eileen", Upload("two.jpg", pair(0.5), 1))
     assert (chosen.new_people, [one for one in chosen.warnings if one.kind == "several"]) == (1, [])

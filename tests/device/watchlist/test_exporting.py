@@ -93,6 +93,6 @@ def test_a_damaged_export_names_the_person_and_no_id(watchlist, db, tmp_path):
     watchlist.add("Ada", (1, 1))
     export_watchlist(db, tmp_path / "out", "tester")
     next((tmp_path / "out").rglob("*.jpg")).unlink()
-    assert [str(one) for one in watchlist.load(tmp_path / "out").refusals] == [
-        "Ada, photo 1: the export lacks this file"
-    ]
+    with open_database(folder := DataFolder(tmp_path / "other")) as other:
+        refusals = watchlist.on(other, folder).load(tmp_path / "out").refusals
+    assert list(map(str, refusals)) == ["Ada, photo 1: the export lacks this file"]

@@ -1,14 +1,14 @@
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
-from PIL import Image
 
 from device.store import lists, people, revisions
 from device.watchlist.importing import with_memory
 from models.detector import Detector
 from models.errors import UserError
-from tests.device.watchlist.pictures import astronaut, encoded, hopper, write, write_zip
+from tests.device.watchlist.pictures import write, write_zip
 
 NESTED = {"Ada_King/1.jpg": (1, 1), "Ada_King/2.JPG": (1, 3), "Zoë/a.jpg": (2, 1)}
 FLAT = {"Ada_King.jpg": (1, 1), "Zoë.png": (2, 1)}
@@ -29,6 +29,11 @@ LAYOUTS = {
     "wrapped files": (under("Photos", FLAT), ONE_EACH),
     "one person": ({"Ada_King/1.jpg": (1, 1), "Ada_King/2.jpg": (1, 3)}, BOTH[:1]),
     "one person, named files": ({"Ada_King/office.jpg": (1, 1), "Ada_King/home.jpg": (1, 3)}, BOTH[:1]),
+    "logins": ({"aking/Ada King.jpg": (1, 1), "李伟/Li Wei.jpg": (2, 1)}, [("aking", 1), ("李伟", 1)]),
+    "words for groups": (
+        {"Ada King photos/office.jpg": (1, 1), "Kathy Staff/1.jpg": (2, 1)},
+        [("Ada King photos", 1), ("Kathy Staff", 1)],
+    ),
     "accents apart": ({"Zoe\u0308.jpg": (2, 1)}, BOTH[1:]),
     "dots": ({"J. R. Smith Jr..jpg": (2, 1)}, [("J. R. Smith Jr.", 1)]),
     "frigate": (NESTED | {ATTEMPT: (3, 1)}, BOTH),
@@ -52,7 +57,9 @@ def test_layouts(watchlist, tmp_path, layout, zipped):
     assert (report.refusals, watchlist.counts()) == ([], expected)
 
 
-def test_a_zip_may_wrap_single_files(watchlist, tmp_path):
+def test_only_a_zip_may_wrap_single_files(watchlist, tmp_path):
+    with pytest.raises(UserError, match="import it by itself"):
+        watchlist.load(write(tmp_path / "in", {"Ada/office.jpg": (1, 1), "Ada/home.jpg": (2, 1)}))
     watchlist.load(write_zip(tmp_path / "in.zip", under("spring", FLAT)))
     assert watchlist.counts() == ONE_EACH
 
@@ -166,9 +173,9 @@ def test_an_import_runs_no_network_on_what_its_preview_saw(watchlist, models, tm
     assert (watchlist.load(source).new_photos, (detector.calls, embedder.calls)) == (3, calls)
 
 
-def test_the_report_says_which_of_several_faces_was_taken(watchlist, tmp_path):
-    picture = Image.new("RGB", (420, 300))
-    picture.paste(astronaut(), (130, 0))
-    picture.paste(hopper().resize((128, 150)), (0, 60))
-    lines = watchlist.run(write(tmp_path / "in", {"Eileen.jpg": encoded(picture)})).lines
-    assert any("face 2 from the left was taken" in line.text for line in lines)
+def test_a_repeat_reads_each_file_once(watchlist, tmp_path, monkeypatch):
+    watchlist.load(source := write(tmp_path / "in", NESTED))
+    read, read_bytes = [], Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read.append(path) or read_bytes(path))
+    watchlist.load(source)
+    assert len([path for path in read if source in path.parents]) == len(NESTED)

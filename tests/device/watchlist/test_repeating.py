@@ -7,11 +7,14 @@ import pytest
 
 from device.backup.making import back_up
 from device.backup.restoring import restore
+from device.base.folder import DataFolder
 from device.base.settings import Settings
 from device.store import erasure, import_reports, lists, people, photos, retention
 from device.store.ages import DAY
 from device.store.migrations import m20_imports
+from device.watchlist.exporting import export_watchlist
 from tests.device.watchlist.pictures import upload, write
+from tests.support.database import open_database
 from tests.support.records import all_bytes
 
 HEADER = "name,photo,external_id,list,reason,expires\n"
@@ -84,6 +87,28 @@ def test_an_erased_person_comes_back_only_when_asked_for(watchlist, db, folder, 
     assert "erased" in import_reports.everything(db)[0].notes[0]
     watchlist.run(path, enrol_erased=True)
     assert (watchlist.load(path).refusals, watchlist.counts()) == ([], [("Ada Lovelace", 2), ("Bob Stays", 1)])
+
+
+def test_an_erased_person_stays_out_under_another_name(watchlist, db, folder, table):
+    erasure.erase(db, folder, watchlist.load(table(ADA)).person_id, "tester")
+    path = table("Ada King,1.jpg,,new list,,\n")
+    assert [line[:2] for line in previewed_and_done(watchlist, path)] == [("erased", "Ada King")]
+    assert (watchlist.counts(), b"Ada King" in all_bytes(folder), db["lists"].count) == ([], False, 2)
+    assert watchlist.load(path, enrol_erased=True).new_people == 1
+
+
+def test_a_preview_tells_the_renamed_first_list_from_one_that_takes_its_name(watchlist, db, table, tmp_path):
+    watchlist.add("Cy", (3, 1))
+    export_watchlist(db, tmp_path / "before.zip", "tester")
+    lists.edit(db, lists.FIRST, "tester", name="Barred")
+    previewed_and_done(watchlist, table("Ada,1.jpg,,Watchlist,,\n", BOB))
+    lists.edit(db, "Watchlist", "tester", alerts=False)
+    assert previewed_and_done(watchlist, tmp_path / "before.zip") == []
+
+    export_watchlist(db, tmp_path / "after.zip", "tester")
+    with open_database(folder := DataFolder(tmp_path / "other")) as other:
+        previewed_and_done(watchlist.on(other, folder), tmp_path / "after.zip")
+        assert [one.list for one in people.everyone(other)] == ["Watchlist", "Barred", "Barred"]
 
 
 def test_a_report_says_that_it_was_cut_short_and_ages_out(watchlist, db, table):

@@ -6,10 +6,14 @@ import pytest
 
 from device.recognition.faces.in_photos import cut_out, detect_faces, unfit
 from device.store.pictures import as_stored
-from device.watchlist.choice import SeveralFaces, chosen_face
+from device.watchlist.choice import SeveralFaces, choose
 from device.watchlist.photo_files import Unusable
 from tests.device.watchlist.pictures import astronaut
 from tests.support.clips import orl
+
+
+def chosen_face(*arguments):
+    return choose(*arguments).crop
 
 
 def card(portrait):

@@ -50,6 +50,8 @@ def test_a_workbook_of_its_own_with_one_list_for_all_its_sheets(watchlist, db, t
         ({"staff/Ada.jpg": (1, 1), "barred/Bob.jpg": (2, 1)}, "barred .* import it by itself"),
         ({"days/Ada King.jpg": (1, 1), "nights/Bob Stays.jpg": (2, 1)}, "folder days"),
         ({"days/ada.jpg": (1, 1), "days/cy.jpg": (3, 1), "nights/bob.jpg": (2, 1)}, "folder days"),
+        ({"Day Shift/Ada King.jpg": (1, 1), "Cy/1.jpg": (3, 1)}, "folder Day Shift"),
+        ({"Barred Customers 2031/1.jpg": (1, 1)}, "folder Barred Customers"),
     ],
 )
 def test_what_could_be_misread_stops_the_import(watchlist, tmp_path, files, message):
@@ -65,10 +67,17 @@ def test_a_stray_file_or_folder_is_refused_and_numbers_may_be_names(watchlist, t
     assert watchlist.counts() == [("0042", 1), ("7", 1), ("Di", 1)]
 
 
+def test_what_cameras_call_their_files_is_nobodys_name(watchlist, tmp_path):
+    stems = ("IMG_E0001", "_DSC0001", "GOPR0001", "2031-01-01 12.00.00", "WIN_20310101_12_00_00_Pro")
+    report = watchlist.load(write(tmp_path / "in", {f"{stem}.jpg": (1, 1) for stem in stems}))
+    assert (len(report.refusals), watchlist.counts()) == (len(stems), [])
+
+
 def test_a_folder_of_one_person_survives_a_wrong_photo(watchlist, tmp_path):
     files = {"Ada/1.jpg": (1, 1), "Ada/2.jpg": (2, 1), "Bob/Bob-1.webp": (3, 1), "Bob/Bob-2.webp": (4, 1)}
-    assert len(watchlist.load(write(tmp_path / "in", files)).refusals) == 2
-    assert watchlist.counts() == [("Ada", 1), ("Bob", 1)]
+    files |= {"Cy King/door.jpg": (5, 1), "Cy King/till.jpg": (6, 1)}
+    assert len(watchlist.load(write(tmp_path / "in", files)).refusals) == 3
+    assert watchlist.counts() == [("Ada", 1), ("Bob", 1), ("Cy King", 1)]
 
 
 def test_a_cell_never_gets_somebody_elses_photo(watchlist, tmp_path):

@@ -82,7 +82,9 @@ def test_a_date_with_one_reading(text):
     assert parse_date(text) == date(2031, 12, 25)
 
 
-@pytest.mark.parametrize("text", ["01/02/2031", "1.2.31", "2031-02-30", "48207", "December 2031", "12/25", "soon"])
+@pytest.mark.parametrize(
+    "text", ["01/02/2031", "1.2.31", "2031-02-30", "48207", "December 2031", "30/12/1899", "soon", "12/25"]
+)
 def test_any_other_date_is_refused(text):
     with pytest.raises(UserError, match="YYYY-MM-DD"):
         parse_date(text)
@@ -95,6 +97,8 @@ def test_any_other_date_is_refused(text):
         "First Name,Last Name,Image file,List name\nAda,King,a.jpg,barred",
         "Surname;Forename;Photo;List\nKing;Ada;a.jpg;barred",
         "Name,Surname,Photo,List\nAda,King,a.jpg,barred",
+        "Name,First name,Photo,Watchlist\nKing,Ada,a.jpg,barred",
+        "Name,Photo,List,Badge\nAda King,a.jpg,barred,n/a",
         "Name,Surname,Photo,List\nAda King,King,a.jpg,barred",
         "File,Name,Photo,List\ncase 7,Ada King,a.jpg,barred",
         '"Name (first, last)","Photo\nfile",List\nAda King,a.jpg,barred',
@@ -150,6 +154,14 @@ def test_a_failed_formula_is_no_blank_and_a_long_number_no_id():
     rows = [["name", "photo", "list", "badge"], ["Ada", "a.jpg", "#N/A"], ["Bob", "b.jpg", None, 12345678901234567]]
     ada, bob = read(xlsx({"People": rows}), "p.xlsx")
     assert ("shows #N/A" in ada.cause, "rounded the external id" in bob.cause) == (True, True)
+
+
+@pytest.mark.parametrize(("third", "read_as"), [(date(2031, 3, 3), None), (date(2031, 3, 13), date(2031, 2, 1))])
+def test_a_date_that_a_spreadsheet_may_have_swapped_is_refused(third, read_as):
+    rows = [["name", "photo", "expires"], *(["Ada", "a.jpg", day] for day in (date(2031, 2, 1), "12/25/2031", third))]
+    first, *rest = read(xlsx({"People": rows}), "p.xlsx")
+    assert first.details.expires == read_as if read_as else "swapped day and month" in first.cause
+    assert [one.details.expires for one in rest] == [date(2031, 12, 25), third]
 
 
 def test_a_stray_cell_in_the_far_corner_takes_no_process_down():
