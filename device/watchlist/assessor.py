@@ -1,17 +1,18 @@
 """Decide who a candidate is, and which of their photos to enrol. Nothing is written here."""
 
 import hashlib
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from sqlite_utils import Database
 
 from device.recognition.faces.in_photos import unfit
-from device.store import photos
+from device.store import people, photos
 from device.store.pictures import StoredCrop
 from device.watchlist.candidates import Candidate, PhotoSource
 from device.watchlist.choice import ChosenFace, SeveralFaces, choose
-from device.watchlist.enrolled import Enrolled, Known
+from device.watchlist.enrolled import MAX_NAMESAKES, Enrolled, Known
 from device.watchlist.enrolment_report import Caveat, EnrolmentReport, Refusal
 from device.watchlist.likeness import Likeness
 from device.watchlist.photo_files import Unusable, decode_photo
@@ -59,17 +60,18 @@ class Assessor:
         exported = candidate.exported
         stated = self.enrolled.get(person_id or (exported.id if exported else ""))
         assessment = Assessment(stated or self.enrolled.with_external_id(candidate.details.external_id))
-        undecided = False
+        questions: list[Refusal] = []
         for offer in candidate.offers:
             try:
                 self._read(candidate, offer, assessment)
             except SeveralFaces as error:
-                likely = self._likeliest(error, assessment.person) if offer.ask else error.likely
-                self.report.refusals.append(Refusal(offer.label, str(error), error.choices, likely))
-                undecided |= offer.ask
+                refusal = Refusal(offer.label, str(error), error.choices, error.likely)
+                (questions if offer.ask else self.report.refusals).append(refusal)
             except Unusable as error:
                 self.report.refusals.append(Refusal(offer.label, str(error)))
-        if undecided:
+        if questions:
+            faces = self._faces_of(candidate, assessment)
+            self.report.refusals += [self._with_likeliest(question, faces) for question in questions]
             return Assessment()  # all the photos come again with the answer
         if assessment.new:
             face = self.likeness.commonest([photo.feature for photo in assessment.new])
@@ -105,12 +107,19 @@ class Assessor:
             return choose(self.detector, decode_photo(loaded), offer.face, offer.ask)
         return ChosenFace(loaded, 0, 1)
 
-    def _likeliest(self, several: SeveralFaces, person: Known | None) -> int:
-        """The face that fits the person's photos, or else the most prominent."""
-        if not person or (theirs := self.enrolled.feature(person.id)) is None:
-            return several.likely
-        scores = [self.likeness.score(self.likeness.feature([crop]), theirs) for crop in several.choices]
-        return scores.index(max(scores)) if max(scores) >= self.likeness.fits else several.likely
+    def _faces_of(self, candidate: Candidate, assessment: Assessment) -> list[Array]:
+        """What the candidate may look like, by their other photos, or else by whoever has their name."""
+        if not assessment.person and assessment.new:
+            return [photo.feature for photo in assessment.new]
+        alike = [assessment.person] if assessment.person else people.named(self.db, candidate.name, MAX_NAMESAKES)
+        return [face for one in alike if (face := self.enrolled.feature(one.id)) is not None]
+
+    def _with_likeliest(self, question: Refusal, theirs: list[Array]) -> Refusal:
+        """The face that fits one of theirs, or else still the most prominent."""
+        faces = [self.likeness.feature([crop]) for crop in question.choices] if theirs else []
+        scores = [max(self.likeness.score(face, one) for one in theirs) for face in faces]
+        fits = scores and max(scores) >= self.likeness.fits
+        return replace(question, likely=scores.index(max(scores))) if fits else question
 
     def _could_be(self, candidate: Candidate, person: Known) -> bool:
         keys = {candidate.details.external_id, person.external_id} - {None}
@@ -166,3 +175,10 @@ def digest_of(name: str, face: int | None, loaded: bytes | StoredCrop) -> str:
     digest = hashlib.sha256(f"{name.casefold()}\0{face}\0".encode())
     digest.update(loaded if isinstance(loaded, bytes) else loaded.picture)
     return digest.hexdigest()
+
+
+def digested(name: str, offer: PhotoSource) -> PhotoSource:
+    """With its digest, unless it cannot be read."""
+    with suppress(Unusable):
+        return replace(offer, digest=offer.digest or digest_of(name, offer.face, offer.load()))
+    return offer

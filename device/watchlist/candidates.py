@@ -42,3 +42,5 @@ class Candidate:
     exported: Exported | None = None
     endless: bool = False
     """Their entry is said never to expire, where a blank says nothing."""
+    name_cell: str = ""
+    """If it is only a part of their name. Release 0.1.0 enrolled them under it."""

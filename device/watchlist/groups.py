@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from device.store import lists, photos
 from device.store.text import name_key
-from device.watchlist.assessor import Assessor, digest_of
+from device.watchlist.assessor import Assessor, digested
 from device.watchlist.candidates import PhotoSource
 from device.watchlist.choice import choose
 from device.watchlist.layouts import is_serial
@@ -40,10 +40,10 @@ class Groups:
         named = [stem for stem in stems if not is_serial(stem) and not _echoes(stem, rest)]
         full_names, badges = any(map(_is_full_name, named)), all(map(_BADGE_NUMBER.fullmatch, stems))
         if len(offers) == 1:
-            if gathering:
-                return full_names or (not personal and bool(named or badges))
             # An id, or a name in a script that has no capitals, may be a whole one.
-            return full_names and not (personal or any(map(str.isdigit, folder)) or folder.lower() == folder.upper())
+            whole = personal or any(map(str.isdigit, folder)) or folder.lower() == folder.upper()
+            odd = (full_names or (not personal and (named or badges))) if gathering else (full_names and not whole)
+            return bool(odd) and not self._is_enrolled(digested(folder, offers[0]))
         if all(name_key(folder) in name_key(stem) for stem in stems):
             return False
         # One person's poor photos often look unlike, so that needs more to it where the names say nothing.
@@ -55,16 +55,20 @@ class Groups:
         assessor, likeness, features = self._assessor, self._assessor.likeness, []
         assessor.sampled.clear()
         for offer in offers[:: max(1, len(offers) // SAMPLE)] if len(offers) >= parts else ():
+            if self._is_enrolled(offer := digested(folder, offer)):
+                return False
             with suppress(Unusable):
-                if photos.owners(assessor.db, digest := offer.digest or digest_of(folder, None, offer.load())):
-                    return False  # it has been imported before
-                if isinstance(data := offer.load(), bytes):
-                    chosen = assessor.sampled[digest] = choose(assessor.detector, decode_photo(data))
+                if offer.digest and isinstance(data := offer.load(), bytes):
+                    chosen = assessor.sampled[offer.digest] = choose(assessor.detector, decode_photo(data))
                     features.append(likeness.feature([chosen.crop]))
         if len(features) < parts:
             return False
         face = likeness.commonest(features)
         return sum(likeness.score(one, face) >= likeness.fits for one in features) <= len(features) / parts
+
+    def _is_enrolled(self, offer: PhotoSource) -> bool:
+        """Then someone has taken the folder's name for a person's before."""
+        return bool(offer.digest and photos.owners(self._assessor.db, offer.digest))
 
 
 def _words(name: str) -> set[str]:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from sqlite_utils import Database
@@ -11,11 +10,10 @@ from device.store import erasure, people, photos, stated
 from device.store.database import has, new_id
 from device.store.pictures import StoredCrop, picture_digest
 from device.store.text import name_key
-from device.watchlist.assessor import digest_of
+from device.watchlist.assessor import digested
 from device.watchlist.candidates import Candidate, PhotoSource
 from device.watchlist.enrolled import Enrolled, Known
 from device.watchlist.likeness import Likeness
-from device.watchlist.photo_files import Unusable
 
 
 class WasErased(Exception):
@@ -97,7 +95,7 @@ class Recall:
     def _look_up(self, candidate: Candidate) -> Past:
         owners, removed = set(), defaultdict(list)
         erased = bool(candidate.exported and self._is_gone(candidate.exported.id))
-        offers = [_digested(candidate.name, offer) for offer in candidate.offers]
+        offers = [self._digested(candidate, offer) for offer in candidate.offers]
         for label, digest in ((offer.label, offer.digest) for offer in offers if offer.digest):
             owners.update(photos.owners(self._db, digest))
             for former in photos.former_owners(self._db, digest):
@@ -106,15 +104,15 @@ class Recall:
                     removed[former].append(label)
         return Past(offers, owners | removed.keys(), removed, erased)
 
+    def _digested(self, candidate: Candidate, offer: PhotoSource) -> PhotoSource:
+        older = digested(candidate.name_cell, offer) if candidate.name_cell else offer
+        if older.digest and photos.owners(self._db, older.digest):
+            return older
+        return digested(candidate.name, offer)
+
     def _is_gone(self, person_id: str) -> bool:
         return person_id in self._listed or has(self._db, "erased", person_id)
 
 
 def _key(candidate: Candidate) -> object:
     return candidate.exported.id if candidate.exported else (name_key(candidate.name), candidate.details.external_id)
-
-
-def _digested(name: str, offer: PhotoSource) -> PhotoSource:
-    with suppress(Unusable):
-        return replace(offer, digest=offer.digest or digest_of(name, offer.face, offer.load()))
-    return offer

@@ -99,7 +99,8 @@ def from_table(
             continue
         list_name, external_id = ("" if is_blank(cells[key]) else cells[key] for key in ("list", "external_id"))
         details = Details(list_name, external_id or None, cells["reason"], cells["notes"], expires)
-        candidate = Candidate(label, name, [], details, endless=is_never(cells["expires"]))
+        part = cells["name"] if cells["name"] != name else ""
+        candidate = Candidate(label, name, [], details, endless=is_never(cells["expires"]), name_cell=part)
         key = (name, details, candidate.endless) if details.external_id else row.line
         people.setdefault(key, (candidate, []))[1].append(PhotoSource(label, read))
     yield from (replace(candidate, offers=offers) for candidate, offers in people.values())

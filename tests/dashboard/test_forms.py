@@ -38,16 +38,19 @@ def behind(small, large):
 def test_enrolling_asks_which_face_and_then_leaves_the_form(page, site):
     page.goto("/people/new")
     page.get_by_label("Name").fill("Misspelt")
-    choose_files(page, alone=png(20), group=behind(20, STRANGER), broken=b"text")
+    choose_files(page, alone=png(20), group=behind(20, STRANGER), pair=png(21, 20), broken=b"text")
     press(page, "Enrol")
-    expect(page.get_by_role("radio", name="Face 2 from the left")).to_be_checked()
+    for photo, face in (("group.png", 1), ("pair.png", 2)):  # the one that is like the photo of them alone
+        question = page.get_by_role("group").filter(has_text=photo)
+        expect(question.get_by_role("radio", name=f"Face {face} from the left")).to_be_checked()
     assert site.db["people"].count == 1
 
     page.get_by_label("Name").fill("Spelt")
-    page.get_by_alt_text("Face 1 from the left").click()
-    press(page, "Use this face")
+    question.get_by_alt_text("Face 1 from the left").click()
+    press(page, "Use these faces")
     expect(page.get_by_role("heading", name="Spelt")).to_be_visible()
-    expect(page.locator("main .note.bad")).to_contain_text("broken.png was not used")
+    expect(page.locator("main .note.bad").first).to_contain_text("broken.png was not used")
+    expect(page.locator("main .note.bad").last).to_contain_text("pair.png was not used: the face is unlike")
     assert [(one.name, one.photos) for one in people.everyone(site.db)] == [(NAME, 1), ("Spelt", 2)]
 
     page.goto(f"/people/{site.hit.person_id}")

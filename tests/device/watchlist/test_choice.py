@@ -22,6 +22,11 @@ def test_commands_and_imports_say_which_face_they_took(watchlist, tmp_path):
     assert (chosen.new_people, [one for one in chosen.warnings if one.kind == "several"]) == (1, [])
 
 
+def test_the_face_of_a_namesake_is_the_likely_one(watchlist):
+    watchlist.add("Eileen", Upload("two.jpg", pair(0.5), 1))
+    assert watchlist.add("Eileen", Upload("two.jpg", pair(0.5), ask=True)).refusals[0].likely == 1
+
+
 def test_a_user_is_asked_also_about_a_file_from_which_a_face_was_taken(watchlist, db):
     watchlist.add("Eileen", Upload("two.jpg", pair(0.5)))
     [refusal] = watchlist.add("Eileen", Upload("two.jpg", pair(0.5), ask=True), (1, 1)).refusals

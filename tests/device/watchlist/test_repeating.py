@@ -66,6 +66,12 @@ def test_edits_to_those_from_before_the_upgrade_are_kept(watchlist, db, table):
     assert people.get(db, ada) == edited
 
 
+def test_a_surname_column_that_was_once_ignored_makes_no_double(watchlist, tmp_path):
+    watchlist.add("Ada", (1, 1))
+    watchlist.run(write(tmp_path / "in", {"p.csv": "name,surname,photo\nAda,King,1.jpg", "1.jpg": (1, 1)}))
+    assert watchlist.counts() == [("Ada", 1)]
+
+
 def test_a_removed_photo_stays_out(watchlist, db, table):
     ada = watchlist.load(table(ADA)).person_id
     watchlist.add_photos(ada, upload(1, 3))

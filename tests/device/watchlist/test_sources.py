@@ -80,6 +80,11 @@ def test_a_folder_of_one_person_survives_a_wrong_photo(watchlist, tmp_path):
     assert watchlist.counts() == [("Ada", 1), ("Bob", 1), ("Cy King", 1)]
 
 
+def test_a_folder_whose_photo_is_enrolled_under_its_name_is_theirs(watchlist, tmp_path):
+    watchlist.add("Ada", (1, 1))
+    assert watchlist.load(write(tmp_path / "in", {"Ada/Loading Bay.jpg": (1, 1)})).known_photos == 1
+
+
 def test_a_cell_never_gets_somebody_elses_photo(watchlist, tmp_path):
     files = {"ada/1.jpg": (1, 1), "bob/1.jpg": (2, 1), "p.csv": "name,photo\nAda,1.jpg\nCy,cy/1.jpg"}
     either, none = watchlist.load(write(tmp_path / "in", files)).refusals
