@@ -47,7 +47,7 @@ class Groups:
         if all(name_key(folder) in name_key(stem) for stem in stems):
             return False
         # One person's poor photos often look unlike, so that needs more to it where the names say nothing.
-        hinted = full_names or badges or (not personal and (gathering or named))
+        hinted = full_names or badges or sum(map(bool, (not personal, gathering, named))) > 1
         return self._shows_several(folder, offers, 2 if hinted else 3)
 
     def _shows_several(self, folder: str, offers: Sequence[PhotoSource], parts: int) -> bool:

@@ -51,6 +51,7 @@ def test_a_workbook_of_its_own_with_one_list_for_all_its_sheets(watchlist, db, t
         ({"days/Ada King.jpg": (1, 1), "nights/Bob Stays.jpg": (2, 1)}, "folder days"),
         ({"days/ada.jpg": (1, 1), "days/cy.jpg": (3, 1), "nights/bob.jpg": (2, 1)}, "folder days"),
         ({"Day Shift/Ada King.jpg": (1, 1), "Cy/1.jpg": (3, 1)}, "folder Day Shift"),
+        ({"Site A photos/ada.jpg": (1, 1), "Site A photos/bo.jpg": (2, 1), "Cy/1.jpg": (3, 1)}, "folder Site A"),
         ({"Barred Customers 2031/1.jpg": (1, 1)}, "folder Barred Customers"),
     ],
 )
