@@ -15,7 +15,7 @@ import click
 from doorsight import commands
 from doorsight.context import Context, folder_options
 from models import memory
-from models.errors import UserError
+from models.errors import UserError, in_words
 
 
 class Commands(click.Group):
@@ -39,9 +39,7 @@ class Commands(click.Group):
         except UserError as error:
             raise click.ClickException(str(error)) from error
         except OSError as error:
-            raise click.ClickException(
-                f"{error.filename}: {error.strerror}." if error.filename else str(error)
-            ) from error
+            raise click.ClickException(f"{in_words(error)}.") from error
         except (sqlite3.DatabaseError, TypeError, ValueError, LookupError, AttributeError) as error:
             from device.store.database import damage_behind
 

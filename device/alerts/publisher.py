@@ -26,7 +26,7 @@ from device.base.worker import Worker
 from device.store import outbox
 from device.store.announced import Announcements
 from device.store.outbox import Message
-from models.errors import UserError
+from models.errors import UserError, in_words
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +94,7 @@ class Publisher(Worker):
                     pause = POLL_SECONDS
             except (OSError, UserError, sqlite3.OperationalError) as error:
                 pause = RETRY_SECONDS
-                self._report(str(error).rstrip("."))
+                self._report(in_words(error).rstrip("."))
             self._settling = 0
             self._stopping.wait(pause)
 

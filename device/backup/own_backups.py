@@ -25,6 +25,7 @@ from device.store import erasure
 from device.store.ages import DAY
 from device.store.database import is_full, is_locked, new_id, path_of, writing
 from device.store.retention import ORDINARY_ENTRY
+from models.errors import in_words
 from models.files import DRAFT
 
 log = logging.getLogger(__name__)
@@ -173,7 +174,8 @@ def _change_each(folder: DataFolder, change: Callable[[Database], None]) -> list
         except UNREADABLE as error:
             if isinstance(error, sqlite3.Error) and (is_locked(error) or is_full(error)):
                 raise
-            log.warning("Nothing can be erased from %s, which is left as it is: %s", path, getattr(error, "why", error))
+            why = in_words(getattr(error, "why", error))
+            log.warning("Nothing can be erased from %s, which is left as it is: %s", path, why)
             unreached.append(path)
     return unreached
 

@@ -14,7 +14,7 @@ from device.fleet import ledger, rules
 from device.fleet.messages import Page
 from device.store import audit, erasure, revisions
 from device.store.database import meta, new_id, set_meta
-from models.errors import UserError
+from models.errors import UserError, in_words
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ def keep_a_copy(db: Database, folder: DataFolder, back_up: BackUp, epoch: str, c
         try:
             kept = f"They are in its backup {back_up(db, folder)}."
         except (OSError, UserError, sqlite3.OperationalError) as error:
-            kept = f"It could not make a backup first: {str(error).rstrip('.')}."
+            kept = f"It could not make a backup first: {in_words(error).rstrip('.')}."
         set_meta(db, "fleet_kept", json.dumps([epoch, count, kept]))
     return f"It dropped {rules.people(count)} whom the leader does not have, with their hits. {kept}"
 

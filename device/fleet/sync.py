@@ -22,7 +22,7 @@ from device.fleet.messages import Vitals
 from device.fleet.node import Node
 from device.fleet.troubles import FleetTrouble
 from device.store.following import follows, replaced
-from models.errors import UserError
+from models.errors import UserError, in_words
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ class FleetSync(Worker):
             try:
                 self._connect(db)
             except (OSError, UserError, sqlite3.DatabaseError) as error:
-                self._report(str(error).rstrip("."))
+                self._report(in_words(error).rstrip("."))
             self._stopping.wait(RELOAD_SECONDS if self.problem else 0.3)
 
     def _reload(self) -> Membership | None:

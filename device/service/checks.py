@@ -28,7 +28,7 @@ from device.store.cameras import CameraRecord
 from device.store.database import Damaged, check_pages
 from device.store.quota import RESERVE_BYTES
 from models.catalogue import SFACE, YUNET
-from models.errors import DownloadFailure, UserError
+from models.errors import DownloadFailure, UserError, in_words
 from models.fetch import Folders, fetch, find
 from models.load import Models, licensed, selected_embedder
 
@@ -53,7 +53,7 @@ def attempt(name: str, check: Callable[[], str]) -> Finding:
     except UserError as error:
         return Finding(name, "warning" if isinstance(error, Degraded) else "failed", str(error))
     except (OSError, sqlite3.DatabaseError) as error:
-        return Finding(name, "failed", f"{error}. Check the data folder's disk and permissions, or use sudo.")
+        return Finding(name, "failed", f"{in_words(error)}. Check the data folder's disk and permissions, or use sudo.")
 
 
 def model_files(folders: Folders, settings: Settings) -> str:

@@ -20,7 +20,7 @@ from device.fleet import membership
 from device.service.faults import Fault, announce
 from device.service.soundness import FIX
 from device.store.database import Damaged, meta, new_id
-from models.errors import UserError
+from models.errors import UserError, in_words
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def telling(folder: DataFolder, settings: Settings) -> Iterator[None]:
             if not (folder.path / TOLD).exists():
                 _tell(folder, settings)
         except (UserError, OSError) as error:  # the next start tries again
-            log.warning("Cannot raise a fault: %s", error)
+            log.warning("Cannot raise a fault: %s", in_words(error))
         raise
 
 

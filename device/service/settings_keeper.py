@@ -18,7 +18,7 @@ from device.service.faults import Trouble
 from device.service.settings_edit import check_broker_files
 from device.store import settings_trail, shortening
 from device.store.database import writing
-from models.errors import UserError
+from models.errors import UserError, in_words
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ class SettingsKeeper(Worker):
             try:
                 wanted = self._read()
             except (UserError, OSError, ValueError) as error:
-                self.problem = str(error)
+                self.problem = in_words(error)
                 return
             if self._version() != version:  # it was read in the middle of a save
                 return

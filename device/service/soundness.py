@@ -13,6 +13,7 @@ from device.base.worker import Worker
 from device.store import salvage
 from device.store.ages import DAY
 from device.store.database import MALFORMED, Damaged, as_damage, check_pages, is_damage, meta, path_of
+from models.errors import in_words
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +93,8 @@ class Soundness(Worker):
                 if not self.damaged:
                     raise
                 if told != (told := repr(error)):
-                    log.warning("The %s thread is held up by the damaged database: %s", current_thread().name, error)
+                    name, why = current_thread().name, in_words(error)
+                    log.warning("The %s thread is held up by the damaged database: %s", name, why)
             if worker.is_stopped(within=RETRY_SECONDS):
                 return None
 

@@ -99,7 +99,7 @@ class OutsideService:
                 if self._notify(bulletin):
                     sent.set()
             except Exception as error:  # its traceback would quote the URL
-                heard.append(str(error))
+                heard.append(repr(error))
 
         thread = threading.Thread(target=attempt, name="apprise", daemon=True)
         thread.start()
