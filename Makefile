@@ -9,7 +9,7 @@ APT_INSTALL = $(SUDO) apt-get update -qq && \
 
 # The tests' real parts: a broker, a browser, GStreamer with its RTSP server, and checkers of scripts and units.
 TEST_PACKAGES := mosquitto shellcheck systemd python3-gi gir1.2-gst-rtsp-server-1.0 gstreamer1.0-tools gstreamer1.0-libav \
-	$(addprefix gstreamer1.0-plugins-,base good bad ugly)
+	$(addprefix gstreamer1.0-plugins-,base good bad ugly) fontconfig fonts-dejavu-core libfribidi0
 
 # What systemd-python is compiled with.
 BUILD_PACKAGES := gcc libsystemd-dev pkg-config python3-dev

@@ -14,36 +14,44 @@ import av
 import cv2
 import numpy as np
 from PIL import Image as Pillow
-from PIL import ImageDraw, ImageFont
+from PIL import ImageDraw
 
 from device.capture.orientation import Correction
 from device.capture.video import Video
 from device.recognition.faces.rects import window
+from device.review.lettering import lettering
 from models.arrays import Array, Image
 from models.errors import UserError
 from models.files import drafting
 
 NAMED, UNKNOWN = (40, 180, 255), (235, 235, 235)
 TICKS = 90_000
+MAX_LABEL = 40
 
 Marks = Iterable[tuple[str | None, Sequence[tuple[int, Array]]]]
 """For each pass, its name and its rectangles by frame index."""
 
 
-def draw(image: Image, rect: Array, name: str | None) -> None:
+def outline(image: Image, rect: Array, named: bool) -> None:
     left, top, width, height = (round(value) for value in rect.tolist())
-    cv2.rectangle(image, (left, top), (left + width, top + height), NAMED if name else UNKNOWN, 2)
+    cv2.rectangle(image, (left, top), (left + width, top + height), NAMED if named else UNKNOWN, 2)
+
+
+def draw(image: Image, rect: Array, name: str | None) -> None:
+    outline(image, rect, bool(name))
     if name:
-        label = _label(name[:40])
+        label, (left, top) = _label(name[:MAX_LABEL]), (round(value) for value in rect[:2].tolist())
         place = image[window(np.array([max(left, 0), max(top - len(label), 0), *label.shape[1::-1]]), image.shape)]
         place[:] = label[: place.shape[0], : place.shape[1]]
 
 
 @lru_cache
 def _label(name: str) -> Image:
-    font = ImageFont.load_default(16)
-    label = Pillow.new("RGB", (round(font.getlength(name)) + 8, 22), NAMED)
-    ImageDraw.Draw(label).text((4, 1), name, font=font, fill=(0, 0, 0))
+    text, font = lettering(name)
+    left, top, right, bottom = map(round, font.getbbox(text))
+    height = max(22, bottom - top + 4)
+    label = Pillow.new("RGB", (right - left + 8, height), NAMED)
+    ImageDraw.Draw(label).text((4 - left, (height - bottom - top) // 2), text, font=font, fill=(0, 0, 0))
     return np.asarray(label)
 
 
