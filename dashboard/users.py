@@ -49,7 +49,9 @@ def list_tokens() -> str:
 @blueprint.post("/tokens")
 def add_token() -> ResponseReturnValue:
     secret = tokens.add(database(), user(), request.form["name"], request.form["role"])
-    return jsonify(result=render_template("_tokens.html", tokens=tokens.everyone(database()), secret=secret))
+    return jsonify(
+        result=render_template("_tokens.html", tokens=tokens.everyone(database()), secret=secret), saved=True
+    )
 
 
 @blueprint.post("/tokens/<token_id>/revoke")

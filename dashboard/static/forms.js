@@ -10,6 +10,7 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
   form.querySelector(":scope > .refusal")?.remove();
+  dropVerdict(form);
   const data = new FormData(form, event.submitter);
   const files = [...data.values()].filter((value) => value.name);
   const { maxBytes, maxFiles } = form.querySelector("[data-max-bytes]")?.dataset ?? {};
@@ -18,6 +19,10 @@ document.addEventListener("submit", (event) => {
   else if (files.length > Number(maxFiles)) refuse(form, `That is over ${maxFiles} files. Import a zip of them instead.`);
   else send(form, event.submitter?.getAttribute("formaction") ?? form.getAttribute("action"), data);
 });
+
+// The outcome of a test holds only for what was tested.
+const dropVerdict = (form) => document.getElementById(form?.dataset.into)?.querySelector("[data-verdict]")?.parentElement.replaceChildren();
+document.addEventListener("input", (event) => dropVerdict(event.target.form));
 
 function send(form, url, data) {
   const request = new XMLHttpRequest(); // fetch cannot tell how far an upload has got
@@ -44,6 +49,7 @@ function send(form, url, data) {
     }
     form.ariaBusy = null;
     if (progress) progress.hidden = true;
+    if (answer.saved) form.reset();
     if (answer.error) refuse(form, answer.error);
     else if (answer.result) show(document.getElementById(form.dataset.into), answer.result);
     else document.dispatchEvent(new Event("changed"));
@@ -61,6 +67,7 @@ function show(element, html) {
 }
 
 function refuse(form, text) {
+  for (const earlier of document.querySelectorAll("main > .note.good[role=status]")) earlier.remove();
   tell(form, "refusal bad", text).scrollIntoView({ block: "nearest" });
 }
 
