@@ -12,6 +12,7 @@ from dashboard.permissions import reviewer, user
 from dashboard.wording import badge
 from device.service.faults import Fault
 from device.store import hit_search, ringing
+from device.store.cameras import CameraRecord
 from device.store.database import is_damage
 from device.store.ringing import RingingPerson
 
@@ -60,6 +61,8 @@ class FaultBoard:
 class Alarms:
     people: list[RingingPerson]
     faults: list[Notice]
+    paused: list[CameraRecord]
+    """They do not ring, and cannot be dismissed."""
     unreviewed: int
 
     @property
@@ -70,13 +73,14 @@ class Alarms:
 def current_alarms() -> Alarms:
     db = database()
     faults = current_app.extensions["fault_board"].notices(appliance().faults.active)
+    paused = [one.record for one in appliance().cameras.watched.values() if one.record.pause]
     try:
-        return Alarms(ringing.people(db), faults, hit_search.count_unreviewed(db))
+        return Alarms(ringing.people(db), faults, paused, hit_search.count_unreviewed(db))
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
             raise
         appliance().soundness.note(error)
-        return Alarms([], faults, 0)  # the fault that tells of it must still ring
+        return Alarms([], faults, paused, 0)  # the fault that tells of it must still ring
 
 
 @blueprint.get("")

@@ -1,20 +1,22 @@
-"""Cameras: adding, testing and editing them, zones, the placement aid and walk tests."""
+"""Cameras: adding, testing and editing them, pauses, zones and the placement aid."""
+
+from typing import Any
 
 from flask import Blueprint, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
 
 from dashboard.answers import done
 from dashboard.charts import placement
-from dashboard.current import appliance, database, found
+from dashboard.current import appliance, database, found, is_script
 from dashboard.live import preview
 from dashboard.permissions import user
+from dashboard.walk_verdict import verdict
 from device.capture.camera import CameraState, first_frame
 from device.capture.onvif import discovery
 from device.capture.onvif.streams import Stream, streams
-from device.capture.source import parse_source
 from device.recognition.outcomes import View
-from device.service.survey import WALK_TEST_SECONDS
-from device.store import audit, cameras, certificates, people
+from device.service.walk_tests import WALK_TEST_SECONDS
+from device.store import cameras, certificates, pauses, people
 from device.store.cameras import CameraRecord
 from device.store.database import has
 from models.errors import UserError
@@ -43,7 +45,7 @@ def test() -> ResponseReturnValue:
     known = cameras.find(database(), request.form["camera_id"]) if "camera_id" in request.form else None
     address = cameras.with_password(known, address) if known else address
     with certificates.pinning(database()) as pins:
-        frame = first_frame(parse_source(address), appliance().settings.decoder, pins=pins)
+        frame = first_frame(cameras.whole_source(address), appliance().settings.decoder, pins=pins)
     frame = frame.corrected(known.correction) if known else frame
     for watched in appliance().cameras.watched.values():
         if watched.camera and watched.record.address == address:
@@ -71,62 +73,75 @@ def add_stream() -> ResponseReturnValue:
 
 @blueprint.get("/<camera_id>")
 def show(camera_id: str) -> str:
-    camera = found(_all().get(camera_id), "camera")
-    stored = has(database(), "cameras", camera.id)
-    return render_template("camera.html", camera=camera, stored=stored, survey=survey(camera.id))
-
-
-@blueprint.get("/<camera_id>/survey")
-def survey(camera_id: str) -> str:
-    surveyed = appliance().survey
-    walks = surveyed.walks(camera_id)
-    place = (camera := _all().get(camera_id)) and camera.pinned_as
+    box, db, camera = appliance(), database(), known_camera(camera_id)
+    place = camera.pinned_as
     return render_template(
-        "_survey.html",
-        camera_id=camera_id,
-        state=_state(camera_id),
-        pinned=place and certificates.pinned(database()).get(place),
-        refused=place and appliance().cameras.pins.refused.get(place),
-        placement=placement(surveyed.samples(camera_id)),
-        seconds_left=surveyed.walk_test_seconds_left(camera_id),
-        test_minutes=WALK_TEST_SECONDS // 60,
-        walks=[(walk, walk.match and people.get(database(), walk.match.person)) for walk in walks],
+        "camera.html",
+        camera=camera,
+        stored=has(db, "cameras", camera.id),
+        state=_state(camera),
+        pinned=place and certificates.pinned(db).get(place),
+        refused=place and box.cameras.pins.refused.get(place),
+        placement=placement(box.survey.samples(camera.id)),
+        **_walk_test(camera.id),
     )
+
+
+def _walk_test(camera_id: str) -> dict[str, Any]:
+    db, tests = database(), appliance().survey.walk_tests
+    test = tests.latest(db, camera_id)
+    named = {test.walker, *(walk.person for walk in test.walks if walk.person)} if test else ()
+    newcomers = [] if is_script() else db.execute("SELECT name FROM people ORDER BY created DESC LIMIT 20").fetchall()
+    return {
+        "test": test,
+        "verdict": test and verdict(test),
+        "names": {id: person.name for id in named if (person := people.get(db, id))},
+        "newcomers": [name for (name,) in newcomers],
+        "seconds_left": test and tests.seconds_left(camera_id),
+        "test_minutes": WALK_TEST_SECONDS // 60,
+    }
 
 
 @blueprint.post("/<camera_id>")
 def edit(camera_id: str) -> ResponseReturnValue:
-    cameras.edit(database(), camera_id, user().id, name=request.form["name"], address=request.form["address"])
+    form = request.form
+    cameras.edit(
+        database(), camera_id, user().id, name=form["name"], address=form["address"], version=form.get("version")
+    )
     return done("Saved.", ".show", camera_id=camera_id)
 
 
 @blueprint.post("/<camera_id>/correction")
 def correct(camera_id: str) -> ResponseReturnValue:
-    cameras.correct(database(), camera_id, user().id, request.form["rotation"], request.form["pixel_aspect"])
+    form = request.form
+    cameras.correct(database(), camera_id, user().id, form["rotation"], form["pixel_aspect"], form.get("version"))
     return done("Picture saved.", ".show", camera_id=camera_id)
 
 
 @blueprint.post("/<camera_id>/zone")
 def set_zone(camera_id: str) -> ResponseReturnValue:
-    cameras.set_zone(database(), camera_id, request.form["corners"], user().id)
+    cameras.set_zone(database(), camera_id, request.form["corners"], user().id, request.form.get("version"))
     return done("Zone saved.", ".show", camera_id=camera_id)
 
 
 @blueprint.post("/<camera_id>/certificate/<fingerprint>")
 def accept(camera_id: str, fingerprint: str) -> ResponseReturnValue:
     """The fingerprint is the one that the admin saw, whatever the camera has shown since."""
-    place = found(found(_all().get(camera_id), "camera").pinned_as, "certificate")
+    place = found(known_camera(camera_id).pinned_as, "certificate")
     certificates.accept(database(), place, fingerprint, user().id)
     return done("Certificate accepted.", ".show", camera_id=camera_id)
 
 
-@blueprint.post("/<camera_id>/walk-test")
-def walk_test(camera_id: str) -> ResponseReturnValue:
-    camera, starting = found(_all().get(camera_id), "camera"), "start" in request.form
-    audit.record(database(), user().id, "start walk test" if starting else "end walk test", camera.id)
-    surveyed = appliance().survey
-    (surveyed.start_walk_test if starting else surveyed.stop_walk_test)(camera.id)
-    return jsonify()
+@blueprint.post("/<camera_id>/pause")
+def pause(camera_id: str) -> ResponseReturnValue:
+    pauses.pause(database(), camera_id, user().id, request.form.get("until"))
+    return done("Camera paused.", ".show", camera_id=camera_id)
+
+
+@blueprint.post("/<camera_id>/resume")
+def resume(camera_id: str) -> ResponseReturnValue:
+    pauses.resume(database(), camera_id, user().id)
+    return done("Camera resumed.", ".show", camera_id=camera_id)
 
 
 @blueprint.post("/<camera_id>/remove")
@@ -136,7 +151,17 @@ def remove(camera_id: str) -> ResponseReturnValue:
 
 
 def with_states() -> list[tuple[CameraRecord, CameraState]]:
-    return [(camera, _state(camera.id)) for camera in _all().values()]
+    return [(camera, _state(camera)) for camera in _all().values()]
+
+
+def known_camera(camera_id: str) -> CameraRecord:
+    return found(_all().get(camera_id), "camera")
+
+
+def stored_camera(camera_id: str) -> CameraRecord:
+    if not has(database(), "cameras", (camera := known_camera(camera_id)).id):
+        raise UserError("This camera was given on the command line. Add it in the dashboard instead.")
+    return camera
 
 
 def _all() -> dict[str, CameraRecord]:
@@ -144,9 +169,11 @@ def _all() -> dict[str, CameraRecord]:
     return {camera.id: camera for camera in [*appliance().given_cameras, *cameras.everyone(database())]}
 
 
-def _state(camera_id: str) -> CameraState:
-    watched = appliance().cameras.watched.get(camera_id)
-    return watched.state if watched else CameraState("connecting")
+def _state(camera: CameraRecord) -> CameraState:
+    if camera.pause:
+        return CameraState("paused")
+    watched = appliance().cameras.watched.get(camera.id)
+    return watched.state if watched and not watched.record.pause else CameraState("connecting")
 
 
 def _streams() -> list[Stream]:

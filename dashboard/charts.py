@@ -9,7 +9,8 @@ from statistics import median
 
 from device.recognition.faces.flaws import Flaw
 from device.recognition.templates.template import YAW_EDGES
-from device.service.survey import Sample, unjudged_shares
+from device.service.survey import unjudged_shares
+from device.service.walk_tests import Sample
 
 WIDTH_EDGES = (30, 50, 80, 120)
 SMALL_FACE = 50
@@ -39,19 +40,23 @@ def placement(samples: Sequence[Sample]) -> Placement | None:
     if len(samples) < ENOUGH_PASSES:
         return None
     widths, angles = [one.width for one in samples], [one.yaw for one in samples if one.yaw is not None]
-    advice = []
-    if median(widths) < SMALL_FACE:
-        advice.append(f"Most faces stay under {SMALL_FACE} pixels wide. Move closer, zoom in or use a larger stream.")
-    if angles and median(angles) >= TURNED_FACE:
-        advice.append("Most faces are seen from the side. Aim the camera along the way that people walk.")
     shares = sorted(unjudged_shares(samples).items(), key=lambda pair: -pair[1])
     return Placement(
         [Bar(label, count, low < SMALL_FACE) for low, label, count in _histogram(widths, WIDTH_EDGES)],
         [Bar(f"{label}°", count, low >= TURNED_FACE) for low, label, count in _histogram(angles, YAW_EDGES)],
-        advice,
+        advice(samples),
         len(samples),
         [(flaw, share) for flaw, share in shares if share],
     )
+
+
+def advice(samples: Sequence[Sample]) -> list[str]:
+    angles, changes = [one.yaw for one in samples if one.yaw is not None], []
+    if median(one.width for one in samples) < SMALL_FACE:
+        changes.append(f"Most faces stay under {SMALL_FACE} pixels wide. Move closer, zoom in or use a larger stream.")
+    if angles and median(angles) >= TURNED_FACE:
+        changes.append("Most faces are seen from the side. Aim the camera along the way that people walk.")
+    return changes
 
 
 def _histogram(values: Iterable[float], edges: Sequence[int]) -> list[tuple[int, str, int]]:

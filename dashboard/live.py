@@ -1,5 +1,6 @@
 """The live page. Browsers ask for one picture at a time, so no viewer holds a thread and none means no work."""
 
+import json
 import threading
 from typing import Any
 
@@ -10,7 +11,7 @@ from dashboard.answers import jpeg_response
 from dashboard.current import appliance, database
 from dashboard.permissions import reviewer
 from device.recognition.outcomes import View
-from device.review.annotation import draw
+from device.review.annotation import MAX_LABEL, outline
 from device.store import hit_search, people
 from device.store.pictures import jpeg
 
@@ -20,6 +21,8 @@ blueprint.record(lambda state: state.app.extensions.update(previews=Previews()))
 WIDTH = 800
 QUALITY = 72
 LATEST_HITS = 8
+MAX_NAMES_BYTES = 3000
+"""They go in a header, and a proxy may allow all of those 4 kB."""
 
 _NO_PICTURE = {"connecting": "Connecting…", "online": "Connecting…", "finished": "The video has ended."}
 
@@ -43,9 +46,20 @@ def preview(view: View) -> bytes:
     scale = min(1.0, WIDTH / max(view.frame.size))
     image = cv2.resize(view.frame.image, None, fx=scale, fy=scale)  # also a copy, to draw on
     for rect, person_id in view.faces:
-        person = people.get(database(), person_id) if person_id else None
-        draw(image, rect * scale, person.name if person else None)
+        outline(image, rect * scale, bool(person_id))
     return jpeg(image, QUALITY)
+
+
+def names(view: View) -> str:
+    """JSON, for the browser to draw in its own fonts: each name, with its corner in shares of the picture."""
+    named = [
+        [person.name[:MAX_LABEL], *(rect[:2] / view.frame.size).round(3).tolist()]
+        for rect, person_id in view.faces
+        if person_id and (person := people.get(database(), person_id))
+    ]
+    while len(text := json.dumps(named)) > MAX_NAMES_BYTES:
+        named.pop()
+    return text
 
 
 @blueprint.get("/")
@@ -67,13 +81,15 @@ def picture(camera_id: str) -> Response:
     """A JPEG, or nothing if the viewer already has this frame, or words that say why there is no picture."""
     if not (watched := appliance().cameras.watched.get(camera_id)):
         return Response("This camera is not running.", mimetype="text/plain")
+    if pause := watched.record.pause:
+        return Response(f"Paused {pause}.", mimetype="text/plain")
     state, view = watched.state, appliance().loop.views.get(camera_id)
     if not view or state.status != "online":
         return Response(_NO_PICTURE.get(state.status) or f"Offline: {state.problem}", mimetype="text/plain")
     if request.args.get("after") == (frame := repr(view.frame.time)):
         return Response(status=204)
     response = jpeg_response(current_app.extensions["previews"].of(view))
-    response.headers["X-Frame"] = frame
+    response.headers.update({"X-Frame": frame, "X-Names": names(view)})
     return response
 
 
@@ -84,6 +100,6 @@ def _latest() -> dict[str, Any]:
         "logged": logged,
         "any_logged": bool(hit_search.find(database(), hit_search.HitFilter(alerts=False), 1)),
         "cameras": cameras,
-        "testing": [camera for camera in cameras if appliance().survey.walk_test_seconds_left(camera.id)],
+        "testing": [camera for camera in cameras if appliance().survey.walk_tests.seconds_left(camera.id)],
         "hits": hit_search.find(database(), hit_search.HitFilter(alerts=None if logged else True), LATEST_HITS),
     }

@@ -66,6 +66,7 @@ class _Box(Collector):
             yield CounterMetricFamily(f"doorsight_{name}", text, value)
         labels = ["camera", "name"]
         online = GaugeMetricFamily("doorsight_camera_online", "1 while it gives pictures", labels=labels)
+        paused = GaugeMetricFamily("doorsight_camera_paused", "1 while an admin has paused it", labels=labels)
         fps = GaugeMetricFamily("doorsight_camera_fps", "Frames that arrive each second", labels=labels)
         dropped = CounterMetricFamily("doorsight_camera_frames_dropped", "Due, but overtaken", labels=labels)
         passes = GaugeMetricFamily("doorsight_camera_recent_passes", "The latest, up to 500", labels=labels)
@@ -75,9 +76,10 @@ class _Box(Collector):
         for camera in health["cameras"]:
             values = [camera["id"], camera["name"]]
             online.add_metric(values, camera["status"] == "online")
+            paused.add_metric(values, camera["status"] == "paused")
             fps.add_metric(values, camera["fps"])
             dropped.add_metric(values, camera["dropped_frames"])
             passes.add_metric(values, camera["passes"])
             for reason, share in camera["unjudged"].items():
                 unjudged.add_metric([*values, reason], share)
-        yield from (online, fps, dropped, passes, unjudged)
+        yield from (online, paused, fps, dropped, passes, unjudged)

@@ -30,6 +30,7 @@ def index() -> str:
     return render_template(
         "system.html",
         health=box.health(db),
+        pauses={id: one.record.pause for id, one in box.cameras.watched.items()},
         passes=[Bar(f"{local(hour.start):%H:%M}", hour.passes) for hour in hours],
         hits=[Bar(f"{local(hour.start):%H:%M}", hour.hits) for hour in hours],
         week=week,

@@ -24,7 +24,7 @@ from dashboard.permissions import is_admin, reviewer, upload, user
 from dashboard.system import VERSION
 from device.review import verdicts
 from device.review.hit_json import HitJson, Output
-from device.store import lists, passes, people, reviews
+from device.store import lists, passes, pauses, people, reviews
 from device.watchlist.enrolment_report import EnrolmentReport
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
@@ -209,6 +209,22 @@ def list_cameras() -> Json:
         for camera, state in camera_pages.with_states()
     ]
     return _json(schemas.CameraList, {"cameras": shown})
+
+
+@blueprint.put("/cameras/<camera_id>/pause")
+@operation(None, body=schemas.NewPause)
+def pause_camera(camera_id: str) -> Response:
+    """Pause a camera, or give its pause another end."""
+    pauses.pause(database(), camera_pages.stored_camera(camera_id).id, user().id, json_body(schemas.NewPause).until)
+    return Response(status=204)
+
+
+@blueprint.delete("/cameras/<camera_id>/pause")
+@operation(None)
+def resume_camera(camera_id: str) -> Response:
+    """Watch a paused camera again."""
+    pauses.resume(database(), camera_pages.stored_camera(camera_id).id, user().id)
+    return Response(status=204)
 
 
 @blueprint.get("/health")

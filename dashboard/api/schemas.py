@@ -112,10 +112,17 @@ class CameraJson(Output, title="Camera"):
     status: str
     """As in health."""
     problem: str | None
+    paused_until: datetime | None
+    """Null unless it is paused, and resumes by itself."""
     address: str | None
     """Without its password. Null unless the token is an admin's."""
     zone: list[tuple[float, float]] | None
     """Its corners as x, y, from 0 to 1. Null for the whole picture."""
+
+
+class NewPause(Input):
+    until: str | None = None
+    """A time, in the forms that filters take. Without one, it is paused until it is resumed."""
 
 
 class CameraList(Output):

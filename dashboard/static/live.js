@@ -14,10 +14,17 @@ for (const part of document.querySelectorAll("[data-poll]")) {
   });
 }
 
+function label([name, left, top]) {
+  const element = Object.assign(document.createElement("bdi"), { textContent: name });
+  element.style.setProperty("--left", `${left * 100}%`);
+  element.style.setProperty("--top", `${top * 100}%`);
+  return element;
+}
+
 for (const canvas of document.querySelectorAll("canvas[data-feed]")) {
-  const cover = canvas.parentElement.querySelector("p");
+  const cover = canvas.parentElement.querySelector("p"), names = canvas.parentElement.querySelector(".names");
   let inSight = false, shown = "", staling;
-  const veil = (text) => Object.assign(cover, { textContent: text, hidden: false });
+  const veil = (text) => (names.replaceChildren(), Object.assign(cover, { textContent: text, hidden: false }));
   new IntersectionObserver((entries) => (inSight = entries.at(-1).isIntersecting)).observe(canvas);
 
   whileVisible(PICTURE_PAUSE_MS, async () => {
@@ -29,6 +36,7 @@ for (const canvas of document.querySelectorAll("canvas[data-feed]")) {
       [canvas.width, canvas.height] = [picture.width, picture.height];
       canvas.getContext("2d").drawImage(picture, 0, 0);
       picture.close();
+      names.replaceChildren(...JSON.parse(response.headers.get("X-Names")).map(label));
       [shown, cover.hidden] = [response.headers.get("X-Frame"), true];
       // An old picture must never pass for a live one, whatever has hung.
       clearTimeout(staling);
@@ -36,6 +44,7 @@ for (const canvas of document.querySelectorAll("canvas[data-feed]")) {
       return;
     }
     clearTimeout(staling);
+    canvas.getContext("2d").clearRect(0, 0, canvas.width, canvas.height); // a paused camera shows nobody
     veil(response ? await response.text() : "No connection to Doorsight.");
     shown = "";
     await new Promise((resolve) => setTimeout(resolve, 500));

@@ -7,14 +7,17 @@ const PAUSE_MS = 2000;
 
 const parts = [...document.querySelectorAll("[data-refresh]")];
 
-whileVisible(PAUSE_MS, async () => {
+whileVisible(PAUSE_MS, refresh);
+document.addEventListener("changed", refresh);
+
+async function refresh() {
   const html = await get(location.href).then((response) => response.text()).catch(() => null);
   const page = html && new DOMParser().parseFromString(html, "text/html");
   for (const part of parts) {
     if (page) patch(part, page.getElementById(part.id));
     else part.classList.add("stale");
   }
-});
+}
 
 function patch(node, wanted) {
   if (node.isEqualNode(wanted)) return;
@@ -34,9 +37,9 @@ function patch(node, wanted) {
   while (next) next = drop(next);
 }
 
-// A link is never turned into another, which someone may be about to follow.
+// A link, a form or a row is never turned into another, which someone may be about to click.
 function key(node) {
-  return `${node.nodeName} ${node.getAttribute?.("href")}`;
+  return [node.nodeName, ...["href", "action", "data-key"].map((name) => node.getAttribute?.(name))].join(" ");
 }
 
 function drop(node) {

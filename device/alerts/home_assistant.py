@@ -34,6 +34,10 @@ _ONLINE = """
     {% set cameras = value_json.cameras if value_json is defined else [] %}
     {{ "ON" if cameras | selectattr("id", "eq", CAMERA) | selectattr("status", "eq", "online") | list else "OFF" }}
 """
+_WHY = """
+    {% set camera = (value_json | default({})).cameras | selectattr("id", "eq", CAMERA) | first | default({}) %}
+    {{ {"status": camera.get("status"), "paused_until": camera.get("paused_until")} | tojson }}
+"""
 
 
 def discovery_topic(device_id: str) -> str:
@@ -70,7 +74,9 @@ def _component(access: Access, kind: str, camera: str, name: str) -> dict[str, A
     if not camera:
         return _connectivity("Box", status, payload_on="online", payload_off="offline")
     if kind == "online":
-        return _connectivity(name, access.topic("health"), value_template=template(_ONLINE), availability_topic=status)
+        health = access.topic("health")
+        why = {"json_attributes_topic": health, "json_attributes_template": template(_WHY)}
+        return _connectivity(name, health, value_template=template(_ONLINE), availability_topic=status, **why)
     if kind == "face":  # unavailable while the box is away, and so could not tell of an erasure
         topics = {"image_topic": face_topic(access, camera), "availability_topic": status}
         return {"platform": "image", "name": f"{name} last face", **topics}

@@ -37,7 +37,7 @@ _REPEAT_SECONDS = 0.9
 
 @dataclass(frozen=True)
 class CameraState:
-    status: Literal["connecting", "online", "offline", "finished"]
+    status: Literal["connecting", "online", "offline", "finished", "paused"]
     problem: str | None = None
     """Why it is offline, in plain words. So is a camera whose frames are too few or frozen, though they are used."""
     fps: float = 0.0
@@ -69,6 +69,8 @@ class Camera(Worker):
         super().__init__()
         check_decoder(decoder)
         self.id = id
+        self.name = id
+        """For the log."""
         self.source = source
         self._deliver = deliver
         self._ended = ended
@@ -163,14 +165,14 @@ class Camera(Worker):
             return
         self._logged.add(state.problem)
         if state.problem:
-            log.warning("Camera %s (%s) is %s: %s", self.id, self.source.logged, state.status, state.problem)
+            log.warning("Camera %s (%s) is %s: %s", self.name, self.source.logged, state.status, state.problem)
         else:
-            log.info("Camera %s (%s) is %s", self.id, self.source.logged, state.status)
+            log.info("Camera %s (%s) is %s", self.name, self.source.logged, state.status)
 
     def _log_fault(self, error: Exception) -> None:
         if (fault := type(error).__name__) != self._last_fault:
             self._last_fault = fault
-            log.error("Camera %s: %s", self.id, self.source.scrub("".join(traceback.format_exception(error))))
+            log.error("Camera %s: %s", self.name, self.source.scrub("".join(traceback.format_exception(error))))
 
 
 class NoPicture(UserError):

@@ -79,7 +79,7 @@ class Pipeline:
         evidence = track.evidence
         if not evidence.looks:
             return track.record()
-        if evidence.worth >= TRUSTED_WORTH and track.naming.person is None:
+        if evidence.worth >= TRUSTED_WORTH and track.naming.person is None and not track.walk_test:
             self._matcher.observe(evidence.feature)
         return replace(track.record(), feature=evidence.feature, fingerprint=self._models.embedder.fingerprint)
 

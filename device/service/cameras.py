@@ -26,7 +26,9 @@ class Watched:
 
     @property
     def state(self) -> CameraState:
-        return self.camera.state if self.camera else CameraState("offline", self.problem, 0.0, None)
+        if self.camera:
+            return self.camera.state
+        return CameraState("paused") if self.record.pause else CameraState("offline", self.problem)
 
 
 class Cameras:
@@ -34,29 +36,48 @@ class Cameras:
         self.watched: dict[str, Watched] = {}
         """By id. It is replaced and never changed, so any thread may read it."""
         self.pins = Pins()
+        self.walk_tests = survey.walk_tests
         self._loop = loop
         self._survey = survey
         self._decoder, self._skip_still = decoder, skip_still
         self._names: dict[str, str] = {}
+        self._sizes: dict[str, tuple[int, int]] = {}
 
     def name(self, camera_id: str) -> str:
         """Also of a camera that has just been removed, whose last passes are still being written."""
         return self._names.get(camera_id, camera_id)
 
     def apply(self, records: Sequence[CameraRecord]) -> None:
-        before = self.watched
-        wanted = {record.id: (record.address, record.correction) for record in records}
-        kept = {id: one for id, one in before.items() if wanted.get(id) == (one.record.address, one.record.correction)}
+        before, wanted = self.watched, {record.id: record for record in records}
+        kept = {id: one for id, one in before.items() if id in wanted and _feed(wanted[id]) == _feed(one.record)}
         self._halt([one for id, one in before.items() if id not in kept])
         self._names |= {record.id: record.name for record in records}
-        for record in records:
-            if record.id not in kept or kept[record.id].record.zone != record.zone:
-                self._loop.call(partial(self._loop.righting.set_zone, record.id, record.zone))
-                self._survey.forget(record.id)
+        for id in before.keys() - wanted.keys():
+            self.walk_tests.stop(id)
+            self._loop.call(partial(self._begin_afresh, before[id].record))
+        for id, record in wanted.items():
+            if record.pause:
+                self.walk_tests.stop(id)
+            if id not in kept or kept[id].record.zone != record.zone or self._is_resized(kept[id]):
+                self._loop.call(partial(self._begin_afresh, record))
+            if id in kept and (camera := kept[id].camera):
+                camera.name = record.name
         self.watched = {
             record.id: Watched(record, old.camera, old.problem) if (old := kept.get(record.id)) else self._start(record)
             for record in records
         }
+
+    def _is_resized(self, watched: Watched) -> bool:
+        """As when the stream is changed in the camera's own settings."""
+        size = watched.state.size
+        return size is not None and self._sizes.setdefault(watched.record.id, size) != size
+
+    def _begin_afresh(self, record: CameraRecord) -> None:
+        """On the loop, so that no face that was in view until now counts for the camera as it is from now on."""
+        self._loop.close(record.id)
+        self._loop.righting.set_zone(record.id, record.zone)
+        self._survey.forget(record.id)
+        self._sizes.pop(record.id, None)
 
     def stop(self) -> None:
         self._halt(list(self.watched.values()))
@@ -65,6 +86,9 @@ class Cameras:
         def offer(frame: Frame) -> None:
             self._loop.offer(frame.corrected(record.correction))
 
+        if record.pause:
+            log.info("%s", record.pause_notice)
+            return Watched(record, None)
         try:
             ended = partial(self._loop.camera_ended, record.id)
             source = parse_source(record.address)
@@ -72,6 +96,7 @@ class Cameras:
         except UserError as error:
             log.error("Camera %s: %s", record.name, error)
             return Watched(record, None, str(error))
+        camera.name = record.name
         camera.start()
         return Watched(record, camera)
 
@@ -80,3 +105,8 @@ class Cameras:
             if one.camera:
                 one.camera.stop()
                 self._loop.camera_ended(one.record.id)
+
+
+def _feed(record: CameraRecord) -> object:
+    """A change to any of this takes a new connection, or none."""
+    return record.address, record.correction, bool(record.pause)

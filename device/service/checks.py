@@ -107,6 +107,8 @@ def backups(folder: DataFolder) -> str:
 
 
 def camera(record: CameraRecord, pins: Pins, folder: DataFolder, settings: Settings) -> str:
+    if record.pause:
+        raise Degraded(f"{record.pause_notice} `doorsight cameras resume` ends that.")
     source = parse_source(record.address)
     try:
         width, height = first_frame(source, settings.decoder, pins=pins).size

@@ -49,7 +49,8 @@ def troubles(box: Appliance) -> Iterator[Trouble]:
 
 
 def headlines(box: Appliance) -> object:
-    return [(id, one.state.status) for id, one in box.cameras.watched.items()], box.faults.active, box.turning
+    cameras = [(id, one.state.status, one.record.pause) for id, one in box.cameras.watched.items()]
+    return cameras, box.faults.active, box.turning
 
 
 def vitals(box: Appliance) -> Vitals:
@@ -65,7 +66,9 @@ def vitals(box: Appliance) -> Vitals:
     for fault in box.faults.active:
         vitals = vitals.with_fault(f"{fault.kind}:{fault.subject}", fault.text, fault.worsened)
     for id, one in box.cameras.watched.items():
-        if box.survey.walk_test_seconds_left(id):
+        if notice := one.record.pause_notice:
+            vitals = vitals.with_fault(f"paused:{id}", notice)
+        if box.survey.walk_tests.seconds_left(id):
             text = f"A walk test is on at {one.record.name}, so it raises no hits."
             vitals = vitals.with_fault(f"walk_test:{id}", text)
     return vitals
@@ -87,6 +90,7 @@ def report(box: Appliance, db: Database) -> dict[str, Any]:
                 "name": one.record.name,
                 "status": one.state.status,
                 "problem": one.state.problem,
+                "paused_until": one.record.paused_until,
                 "fps": round(one.state.fps, 1),
                 "dropped_frames": box.loop.dropped[id],
                 "passes": len(box.survey.samples(id)),

@@ -13,7 +13,7 @@ from device.service.cameras import Cameras
 from device.service.loop import InferenceLoop
 from device.service.sweeper import Sweeper
 from device.service.visit_keeper import VisitKeeper
-from device.store import cameras, certificates
+from device.store import cameras, certificates, pauses
 from device.store.cameras import CameraRecord
 from device.watchlist.live_gallery import LiveGallery
 from models.errors import UserError
@@ -69,6 +69,7 @@ class Watcher(Worker):
     def _poll(self, db: Database) -> bool:
         """Returns whether there is more to do at once."""
         db.execute("PRAGMA busy_timeout = 1000")  # it tries again, and cameras and erasures must not wait for long
+        self._running.walk_tests.tidy(db)
         self._apply_cameras(db)
         self._visits.review(db)
         try:
@@ -76,6 +77,7 @@ class Watcher(Worker):
             busy = self._gallery.refresh(db)
         finally:
             self._sweeper.sweep(db)  # on a full disk it is what makes room
+        pauses.close_lapsed(db)
         if time.monotonic() >= self._save_due:
             self._save_due = time.monotonic() + SAVE_SECONDS
             self._gallery.save_traffic(db)

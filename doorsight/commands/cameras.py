@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from device.capture.source import Source, parse_source
+from device.capture.source import Source
 from device.store import COMMAND_LINE
 from doorsight import store
 from doorsight.context import Context, with_context
@@ -30,10 +30,11 @@ def cameras() -> None:
 def list_(context: Context, as_json: bool) -> None:
     """Show the cameras, without their passwords."""
     rows = [
-        camera.as_json() | ({} if as_json else {"zone": " ".join(f"{x:g},{y:g}" for x, y in camera.zone or ())})
+        camera.as_json()
+        | ({} if as_json else {"zone": " ".join(f"{x:g},{y:g}" for x, y in camera.zone or ()), "paused": camera.pause})
         for camera in store.cameras.everyone(context.db)
     ]
-    listing(rows, ("id", "name", "address", "zone"), as_json, "No cameras. Try `doorsight cameras add`.")
+    listing(rows, ("id", "name", "address", "zone", "paused"), as_json, "No cameras. Try `doorsight cameras add`.")
 
 
 @cameras.command()
@@ -99,6 +100,27 @@ def correct(context: Context, camera: str, rotation: str | None, pixel_aspect: s
 
 @cameras.command()
 @camera_argument
+@click.option("--until", metavar="TIME", help="When it resumes by itself, such as 06:00 or 2027-01-31T14:30.")
+@with_context
+def pause(context: Context, camera: str, until: str | None) -> None:
+    """Disconnect from a camera for now. Every page says so, and it raises no hits and no faults."""
+    from device.store import pauses
+
+    click.echo(printable(pauses.pause(context.db, camera, COMMAND_LINE, until).pause_notice))
+
+
+@cameras.command()
+@camera_argument
+@with_context
+def resume(context: Context, camera: str) -> None:
+    """Watch a paused camera again."""
+    from device.store import pauses
+
+    click.echo("Resumed the camera." if pauses.resume(context.db, camera, COMMAND_LINE) else "It was not paused.")
+
+
+@cameras.command()
+@camera_argument
 @with_context
 def remove(context: Context, camera: str) -> None:
     """Stop watching a camera. Its hits stay."""
@@ -155,7 +177,7 @@ def accept(context: Context, camera: str, fingerprint: str | None, yes: bool) ->
 def _source(context: Context, camera: str) -> Source:
     known = store.cameras.get(context.db, camera)
     try:
-        return parse_source(known.address if known else _typed(camera))
+        return store.cameras.whole_source(known.address if known else _typed(camera))
     except UserError as error:
         raise UserError(str(error) if known else f"No camera has that name. {error}") from None
 

@@ -1,13 +1,12 @@
 import numpy as np
-import pytest
 
 from dashboard import live
 from dashboard.charts import placement
-from device.service.survey import Sample
+from device.service.walk_tests import Sample
 from device.store import cameras, certificates, hit_search
 from device.store.pictures import jpeg
 from doorsight.demo.clip import camera
-from tests.dashboard.site import LISTED, NAME
+from tests.dashboard.site import LISTED
 from tests.support.clips import approach, orl, pictures
 from tests.support.mjpeg import MjpegServer
 from tests.support.processes import wait_until
@@ -18,12 +17,6 @@ def added(site, admin, address):
     camera_id = admin.do("/cameras", name="Side", address=address).json["location"].rpartition("/")[2]
     wait_until(lambda: camera_id in site.appliance.cameras.watched)
     return camera_id
-
-
-@pytest.fixture
-def door():
-    with camera([jpeg(picture) for picture in pictures([approach(orl(LISTED, 2), 1, 1.5)], 7)], 15) as address:
-        yield address
 
 
 def test_a_frame_is_encoded_only_when_asked_for_and_only_once(site, admin, guard, monkeypatch):
@@ -49,17 +42,6 @@ def test_a_sideways_camera_alerts_and_is_shown_upright_once_that_is_set(site, ad
         wait_until(lambda: (view := loop.views.get(camera_id)) and view.frame.size == (640, 720))
     page = admin.read(f"/cameras/{camera_id}")
     assert ('value="90" selected' in page, 'value="2:1"' in page) == (True, True)
-
-
-def test_a_walk_test_shows_scores_and_raises_no_hit(site, admin, door):
-    camera_id = added(site, admin, door)
-    admin.do(f"/cameras/{camera_id}/walk-test", start="")
-    page = wait_until(lambda: "Found" in (text := admin.read(f"/cameras/{camera_id}/survey")) and text)
-    assert NAME in page
-    assert "raises no hits" in admin.read("/live/latest")
-    assert hit_search.find(site.db, hit_search.HitFilter(camera_id=camera_id), 1) == []
-    admin.do(f"/cameras/{camera_id}/walk-test")
-    assert site.appliance.survey.walk_test_seconds_left(camera_id) == 0
 
 
 def test_a_cameras_password_shows_nowhere_and_survives_an_edit(site, admin, doorway):

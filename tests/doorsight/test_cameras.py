@@ -21,6 +21,10 @@ def test_cameras(run, tmp_path):
     run("cameras", "correct", "Clip", "--rotation", "auto")
     [row] = run("cameras", "list", "--json")
     assert (row["rotation"], row["pixel_aspect"], row["zone"]) == (None, 2, [[0, 0], [0.5, 0], [0.5, 1]])
+    assert "paused until 31 Jan 2999, 14:30" in run("cameras", "pause", "Clip", "--until", "2999-01-31T14:30")
+    assert "until 31 Jan 2999" in run("cameras", "list")
+    assert "Resumed" in run("cameras", "resume", "Clip")
+    assert [row["paused"] for row in run("cameras", "list", "--json")] == [False]
     run("cameras", "remove", "Clip")
 
     said = run("cameras", "add", "Door", "-", input=f"rtsp://admin:hunter2@127.0.0.1:{free_port()}/main\n")

@@ -52,6 +52,11 @@ def test_each_camera_has_an_event_and_a_sensor_whose_templates_read_real_message
     assert render(parts["yard-hit"], hit) == "{}"
     assert [render(parts[f"{camera}-online"], health) for camera in ("door", "yard")] == ["ON", "OFF"]
     assert render(parts["door-online"], Undefined()) == "OFF"  # when the topic is cleared
+    paused, sensor = {"status": "paused", "paused_until": "2999-01-31T14:30:00Z"}, parts["door-online"]
+    health["cameras"][0] |= paused
+    assert render(sensor, health) == "OFF"
+    why = {"value_template": sensor["json_attributes_template"]}
+    assert [json.loads(render(why, one)) for one in (health, Undefined())] == [paused, dict.fromkeys(paused)]
 
 
 def test_a_repeat_fires_the_event_only_for_a_hit_that_was_missed(folder, broker, ada):

@@ -70,7 +70,7 @@ def test_each_camera_has_its_shares_and_a_fault_until_its_zone_is_changed(open_s
         metrics = site.api().get("/metrics").text
         assert f'unjudged_ratio{{camera="{door.id}",name="Porch",reason="dark"}} 0.8' in metrics
         assert values(metrics)["camera_recent_passes", "Porch"] == 10
-        page = site.visitor("admin").read(f"/cameras/{door.id}/survey")
+        page = site.visitor("admin").read(f"/cameras/{door.id}")
         assert all(words in page for words in ("90%", "80%", REMEDIES["dark"], REMEDIES["blurred"]))
         cameras.set_zone(site.db, door.id, [[0, 0], [1, 0], [1, 1]], "test")
         wait_until(lambda: told("cleared"))
