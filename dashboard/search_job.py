@@ -15,7 +15,7 @@ from device.search.query import Query
 from device.search.ranking import Ranking
 from device.service.appliance import Appliance
 from device.store.database import has, new_id
-from models.errors import UserError
+from models.errors import UserError, in_words
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +110,7 @@ class Searches:
         except _Cancelled:
             self.forget(search)
         except (UserError, OSError, sqlite3.DatabaseError) as error:
-            search.problem = str(error)
+            search.problem = in_words(error)
         except Exception:
             log.exception("A search failed")
             search.problem = "The search failed, and the log says why."
