@@ -7,7 +7,7 @@ from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
 
 from dashboard.answers import jpeg_response
-from dashboard.current import database, found
+from dashboard.current import appliance, database, found
 from dashboard.inputs import PassQuery, query
 from dashboard.people import after_enrolling, enrol_more, enrol_new_person, list_choices
 from dashboard.permissions import reviewer
@@ -70,4 +70,6 @@ def enrolment_choices() -> dict[str, Any]:
 
 def stored_faces(pass_id: str) -> list[Crop]:
     db = database()
-    return faces_to_enrol(found(passes.get(db, pass_id), "pass").width, passes.pooled(db, pass_id))
+    return faces_to_enrol(
+        appliance().models.embedder, found(passes.get(db, pass_id), "pass").width, passes.pooled(db, pass_id)
+    )

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from dashboard import search_job, search_request
 from dashboard.answers import done, jpeg_response
-from dashboard.current import database, found
+from dashboard.current import appliance, database, found
 from dashboard.passes import enrolment_choices, stored_faces
 from dashboard.people import after_enrolling, enrol_more, enrol_new_person, portrait, stored_person
 from dashboard.permissions import upload
@@ -111,7 +111,7 @@ def enrol_from(search_id: str, pass_id: str, person_id: str | None = None) -> En
     """As a new person, under the name and details in the request's form, or as more photos of this one."""
     if (search := kept_search(search_id)).in_clip:
         passer = _in_clip(search_id, pass_id)
-        faces = faces_to_enrol(passer.width, [crop_from(one) for one in passer.faces])
+        faces = faces_to_enrol(appliance().models.embedder, passer.width, [crop_from(one) for one in passer.faces])
     else:
         faces = stored_faces(pass_id)
     report = enrol_new_person(faces) if person_id is None else enrol_more(person_id, faces)

@@ -42,6 +42,8 @@ class Pass:
     """Its looks, fused. Only a complete pass with a usable face has one."""
     fingerprint: str = ""
     """Of the embedder that made it."""
+    look: Representative | None = None
+    """The face that counts for most in that feature. The template's clearest may be someone's whom the track left."""
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,8 @@ class Pipeline:
             return track.record()
         if evidence.worth >= TRUSTED_WORTH and track.naming.person is None and not track.walk_test:
             self._matcher.observe(evidence.feature)
-        return replace(track.record(), feature=evidence.feature, fingerprint=self._models.embedder.fingerprint)
+        look, fingerprint = replace(track.best_views()[0], kind="look"), self._models.embedder.fingerprint
+        return replace(track.record(), feature=evidence.feature, fingerprint=fingerprint, look=look)
 
     def close(self, camera: str) -> list[Outcome]:
         """Decide a camera's open tracks, because no more frames are coming."""

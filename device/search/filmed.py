@@ -55,13 +55,14 @@ class FilmedSearch:
         self._recent: dict[Recording, deque[Passer]] = defaultdict(lambda: deque(maxlen=RECENT))
 
     def _scored(self, recording: Recording, filmed: FilmedPass) -> Sighted:
-        record = filmed.record
-        pooled = [one for one in record.template.representatives() if one.kind == "pooled"]
-        pooled.sort(key=lambda one: (2 * one.bin.yaw - one.bin.quality, one.bin.yaw))  # as stored passes' are
-        faces = [crop_columns(one.crop) for one in pooled[:ENROLLED_FACES]] if record.feature is not None else []
+        record, look = filmed.record, filmed.record.look
         where = record.id, str(recording.path), record.started, record.ended, record.width
-        passer = Passer(*where, whereabouts=filmed.whereabouts, faces=faces)
-        return passer, None if record.feature is None else self._scorer.scores(record.feature[None])[0]
+        if look is None or record.feature is None:
+            return Passer(*where), None
+        others = [one for one in record.template.representatives() if one.kind == "pooled" and one.bin != look.bin]
+        others.sort(key=lambda one: (2 * one.bin.yaw - one.bin.quality, one.bin.yaw))  # as a stored pass's are
+        faces = [crop_columns(one.crop) for one in [look, *others][:ENROLLED_FACES]]
+        return Passer(*where, whereabouts=filmed.whereabouts, faces=faces), self._scorer.scores(record.feature[None])[0]
 
     def add(self, recording: Recording, found: Sighted | Finished) -> None:
         if isinstance(found, Finished):

@@ -23,9 +23,10 @@ from device.search.ranking import (
 from device.store import pass_features, passes
 from device.store.database import lazily, writing
 from device.store.passes import EVERYWHERE, Scope, StoredPass
-from device.watchlist.pass_faces import ENROLLED_FACES
+from device.watchlist.pass_faces import ENROLLED_FACES, same_faces
 from models.arrays import Array
 from models.embedder import Embedder
+from models.memo import remembering
 
 SHORTLIST = 2 * MAX_CANDIDATES
 """Those of the highest cosines, who alone are given a score."""
@@ -108,11 +109,11 @@ def _made(
 ) -> Iterator[tuple[Sequence[str], Array]]:
     """From the stored crops: for passes from before a change of embedder, from release 0.1.0, or from another box."""
     for start in range(0, len(ids), MADE_AT_ONCE):
-        made = {}
+        made, (sparing, _) = {}, remembering(embedder)
         for done, pass_id in enumerate(ids[start : start + MADE_AT_ONCE], start):
             progress(done, len(ids))
             crops = passes.pooled(db, pass_id)[:ENROLLED_FACES]
-            if crops and np.isfinite(feature := feature_of(embedder, crops)).all():
+            if crops and np.isfinite(feature := feature_of(sparing, same_faces(sparing, crops[0], crops))).all():
                 made[pass_id] = feature
         if made:
             with lazily(db), writing(db):

@@ -1,11 +1,9 @@
 """The face that is searched for. It gets the feature that enrolling it would give."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlite_utils import Database
 
-from device.recognition.faces.crop import Crop
 from device.recognition.faces.in_photos import unfit
 from device.recognition.matching.gallery import Gallery
 from device.recognition.templates.photo_feature import feature_of
@@ -46,6 +44,6 @@ def of_person(db: Database, embedder: Embedder, gallery: Gallery, person_id: str
 def of_pass(db: Database, embedder: Embedder, record: passes.StoredPass) -> Query:
     if not (pooled := passes.pooled(db, record.id)):
         raise UserError("This pass has no usable face. Start from another, or from a photo.")
-    fit: Sequence[Crop] = fit_faces(record.width, pooled)
+    fit = fit_faces(embedder, record.width, pooled)
     flaw = None if fit else "no view in the pass is large and clear enough"
     return Query(feature_of(embedder, fit or pooled[:1]), flaw=flaw, pass_id=record.id)

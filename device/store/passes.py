@@ -18,7 +18,6 @@ from device.store.pictures import crop_columns, crop_from
 LINGER_SECONDS = 600
 """Someone who stays this much longer than another is no longer counted as having passed with them."""
 
-_IS_VIEW = "kind GLOB 'view-*'"
 _SELECT = """
     SELECT passes.id, camera, started, ended, person_id, people.name, score, threshold, embeddings, width, yaw,
         unjudged, EXISTS (SELECT 1 FROM hits WHERE hits.id = passes.id),
@@ -86,7 +85,7 @@ def save(db: Database, record: Pass, camera: str, utc_offset: float) -> None:
     faces = [
         {"pass_id": record.id, "yaw_bin": face.bin.yaw, "quality_bin": face.bin.quality, "kind": face.kind}
         | crop_columns(face.crop)
-        for face in (*record.template.representatives(), *record.views)
+        for face in (*record.template.representatives(), *record.views, *filter(None, [record.look]))
     ]
     with writing(db):
         # Not sqlite-utils' upsert: it probes by making a table, and on a full disk that ends the transaction unnoticed.
@@ -155,18 +154,26 @@ def earliest(db: Database, unmatched: bool) -> float | None:
 
 
 def best_face(db: Database, pass_id: str) -> bytes | None:
-    return next((face.picture for face in faces(db, pass_id, limit=1)), None)
+    return next((face.picture for face in _look(db, pass_id) or faces(db, pass_id, limit=1)), None)
 
 
 def pooled(db: Database, pass_id: str) -> list[Crop]:
-    """The best first."""
-    return [face.crop for face in faces(db, pass_id) if face.kind == "pooled"]
+    """The best first. Its best look takes the place of that bin's pooled face, which is much the same picture."""
+    look = _look(db, pass_id)
+    taken = [(one.yaw_bin, one.quality_bin) for one in look]
+    rest = [one for one in faces(db, pass_id) if one.kind == "pooled" and (one.yaw_bin, one.quality_bin) not in taken]
+    return [face.crop for face in (*look, *rest)]
+
+
+def _look(db: Database, pass_id: str) -> list[StoredFace]:
+    """None while its track is open, nor from release 0.1.0."""
+    return [_face(row) for row in db.query("SELECT * FROM pass_faces WHERE pass_id = ? AND kind = 'look'", [pass_id])]
 
 
 def faces(db: Database, pass_id: str, limit: int = -1) -> list[StoredFace]:
     """Its template's, the best first: sharp and frontal, and pooled before random."""
-    query = f"""
-        SELECT * FROM pass_faces WHERE pass_id = ? AND NOT {_IS_VIEW}
+    query = """
+        SELECT * FROM pass_faces WHERE pass_id = ? AND kind IN ('pooled', 'random')
         ORDER BY quality_bin - 2 * yaw_bin DESC, yaw_bin, kind LIMIT ?
     """
     return [_face(row) for row in db.query(query, [pass_id, limit])]
@@ -174,7 +181,7 @@ def faces(db: Database, pass_id: str, limit: int = -1) -> list[StoredFace]:
 
 def views(db: Database, pass_id: str) -> list[StoredFace]:
     """What its hit rested on, the best first. Release 0.1.0 kept none."""
-    query = f"SELECT * FROM pass_faces WHERE pass_id = ? AND {_IS_VIEW} ORDER BY kind"
+    query = "SELECT * FROM pass_faces WHERE pass_id = ? AND kind GLOB 'view-*' ORDER BY kind"
     return [_face(row) for row in db.query(query, [pass_id])]
 
 

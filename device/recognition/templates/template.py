@@ -31,7 +31,7 @@ class Bin(NamedTuple):
 class Representative:
     bin: Bin
     kind: str
-    """Pooled, random, or for a look that a hit rested on, view-0 and so on."""
+    """Pooled; random; look, for a pass's best; or for a look that a hit rested on, view-0 and so on."""
     crop: Crop
 
 

@@ -1,5 +1,7 @@
+import io
 import shutil
 import time
+import zipfile
 from dataclasses import replace
 
 import numpy as np
@@ -13,13 +15,15 @@ from device.recognition.matching.matcher import Matcher
 from device.recognition.templates.evidence import unit
 from device.search.auditing import record_search
 from device.search.held import search_held
-from device.search.query import Query, of_photo
+from device.search.query import Query, of_pass, of_photo
 from device.search.ranking import MAX_CANDIDATES, OTHERS, Scorer
 from device.store import erasure, passes, retention
 from device.store.database import connect_to, scrub
 from device.store.passes import Scope
 from device.store.pictures import as_stored
 from device.store.profiles import shipped_profile
+from device.watchlist.exporting import export_person
+from device.watchlist.pass_faces import faces_to_enrol
 from tests.dashboard.site import LISTED, NAME, STRANGER
 from tests.device.search.parts import add_passes
 from tests.support.clips import orl
@@ -111,10 +115,25 @@ def test_all_of_a_regulars_passes_are_listed_up_to_a_limit_and_no_excluded_look_
 def test_another_embedder_makes_the_features_again_once(used, models, search):
     network = Counting(models.embedder.network)
     other, query = replace(models.embedder, fingerprint="other", network=network), photo_of(models, LISTED)
-    for _ in range(2):
+    for first in (True, False):
+        network.calls = 0
         ranking = search(used, query, embedder=other).ranking(used)
         assert [(one.passer.name, one.match) for one in ranking.candidates] == [(NAME, True), (None, False)]
-        assert network.calls == 2
+        assert bool(network.calls) == first
+
+
+def test_a_pass_that_also_holds_someone_elses_face_is_shown_and_sought_by_its_own(used, models, search):
+    (stranger,) = passes.latest(used, 1, None, unmatched=True)
+    shown, (hit_id,) = passes.best_face(used, stranger.id), used.execute("SELECT id FROM hits").fetchone()
+    slid = (
+        "SELECT ?, 0, 9, 'pooled', landmarks, confidence, picture FROM pass_faces WHERE pass_id = ? AND kind = 'look'"
+    )
+    used.execute(f"INSERT INTO pass_faces {slid}", [stranger.id, hit_id])
+    assert passes.best_face(used, stranger.id) == shown
+    assert search(used, of_pass(used, models.embedder, stranger)).scores[hit_id] < 0.3
+    enrolled = faces_to_enrol(models.embedder, stranger.width, passes.pooled(used, stranger.id))
+    assert enrolled[0].picture == shown
+    assert passes.best_face(used, hit_id) not in [crop.picture for crop in enrolled]
 
 
 def test_erasure_reaches_the_features_and_an_earlier_result_and_no_backup_has_any(used, folder, models, search):
@@ -122,6 +141,9 @@ def test_erasure_reaches_the_features_and_an_earlier_result_and_no_backup_has_an
     ((person_id, feature),) = used.execute(query).fetchall()
     with connect_to(back_up(used, folder)) as backup:
         assert backup.table("pass_features").count == 0
+    export_person(used, person_id, held := io.BytesIO(), "test")
+    with zipfile.ZipFile(held) as export:
+        assert feature in map(export.read, export.namelist())
     found = search(used, photo_of(models, LISTED))
     assert feature in all_bytes(folder)
     assert erasure.erase(used, folder, person_id, "test")
