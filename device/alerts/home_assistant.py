@@ -35,7 +35,8 @@ _ONLINE = """
     {{ "ON" if cameras | selectattr("id", "eq", CAMERA) | selectattr("status", "eq", "online") | list else "OFF" }}
 """
 _WHY = """
-    {% set camera = (value_json | default({})).cameras | selectattr("id", "eq", CAMERA) | first | default({}) %}
+    {% set cameras = value_json.cameras if value_json is defined else [] %}
+    {% set camera = cameras | selectattr("id", "eq", CAMERA) | first | default({}) %}
     {{ {"status": camera.get("status"), "paused_until": camera.get("paused_until")} | tojson }}
 """
 
