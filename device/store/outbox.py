@@ -69,6 +69,18 @@ def _wants(destination: Destination, message: Message) -> bool:
     return wanted and all(id is None or chosen is None or id in chosen for id, chosen in pairs)
 
 
+def narrow(db: Database, old: Destination, new: Destination) -> None:
+    """Remove what waits for a destination, and was wanted before its edit but not after."""
+    query = """
+        SELECT number, topic, outbox.time, event, list_id, camera_id FROM outbox
+        LEFT JOIN hits ON hits.id = hit_id LEFT JOIN people ON people.id = person_id WHERE recipient = ?
+    """
+    for number, topic, time, event, list_id, camera_id in db.execute(query, [old.id]).fetchall():
+        message = Message(topic, time, json.loads(event), list_id=list_id, camera_id=camera_id)
+        if _wants(old, message) and not _wants(new, message):
+            db.execute("DELETE FROM outbox WHERE number = ?", [number])
+
+
 def add_for(db: Database, message: Message, recipients: Iterable[str]) -> None:
     row = [message.topic, message.time, message.hit_id, json.dumps(message.event)]
     for recipient in recipients:

@@ -48,13 +48,15 @@ def add(context: Context, name: str, url: str, **options: Any) -> None:
     """
     from device.alerts.notify import managing
 
-    made = managing.add(context.db, name, _read(url), COMMAND_LINE, **_choices(context, **options))
+    url, address = _read(url), context.settings.dashboard_url
+    _refuse_nameless_webhook(url, options["names"])
+    made = managing.add(context.db, name, url, COMMAND_LINE, **_choices(context, **options))
     if made.secret:
         click.echo(made.secret)
-        click.echo("Added the webhook. That is its signing secret, which is not shown again.", err=True)
+        click.echo("Added the webhook, which gets names. That is its signing secret, shown only now.", err=True)
     else:
         click.echo("Added the destination.", err=True)
-    if managing.is_unreachable(address := context.settings.dashboard_url):
+    if managing.is_unreachable(address):
         click.echo(f"Links lead to {address}, which opens only on this box. Set public_url.", err=True)
 
 
@@ -106,6 +108,7 @@ def edit(context: Context, which: str, name: str | None, url: str | None, new_se
     widened = {key: None for key in ("lists", "cameras") if options.pop(f"all_{key}")}
     if any(options[key] for key in widened):
         raise click.UsageError("Give either some lists or cameras, or all of them.")
+    _refuse_nameless_webhook(store.destinations.find(context.db, which).url, options["names"])
     choices = _choices(context, **options) | widened
     if changes := choices or name is not None or url is not None:
         managing.edit(context.db, which, COMMAND_LINE, name, url and _read(url), **choices)
@@ -129,6 +132,14 @@ def _read(url: str) -> str:
     if url != "-":
         return url
     return str(click.prompt("URL", hide_input=True, err=True)) if sys.stdin.isatty() else sys.stdin.readline()
+
+
+def _refuse_nameless_webhook(url: str, names: bool | None) -> None:
+    if names is False and store.destinations.is_webhook(url.strip()):
+        raise UserError(
+            "An http or https URL is a webhook, which always gets names. "
+            "To keep them back, add the service by its own URL, such as ntfys://ntfy.sh/TOPIC."
+        )
 
 
 def _choices(context: Context, lists: tuple[str, ...], cameras: tuple[str, ...], **switches: Any) -> dict[str, Any]:

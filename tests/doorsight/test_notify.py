@@ -2,9 +2,12 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 
 from device.alerts.notify import managing
 from device.store import destinations
+from doorsight.cli import doorsight
+from doorsight.context import Context
 from models.errors import UserError
 from tests.support.receivers import Receiver
 
@@ -50,6 +53,14 @@ def test_a_service_cannot_become_a_webhook_which_would_get_the_names(db):
     managing.add(db, "Phone", "ntfy://localhost/topic", "test")
     with pytest.raises(UserError, match="Add another destination"):
         managing.edit(db, "Phone", "test", None, "http://localhost/topic")
+
+
+def test_no_names_is_refused_for_a_webhook_which_would_get_them(db, folder):
+    managing.add(db, "Panel", "http://localhost", "test")
+    for words in ("add Phone https://localhost/topic", "edit Panel"):
+        done = CliRunner().invoke(doorsight, f"notify {words} --no-names", obj=Context(folder.path))
+        assert (done.exit_code, "always gets names" in done.output) == (1, True)
+    assert len(destinations.everyone(db)) == 1
 
 
 def test_apprise_is_loaded_only_for_a_service():

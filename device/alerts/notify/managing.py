@@ -12,7 +12,7 @@ from device.alerts.notify.failure import Undelivered
 from device.alerts.notify.senders import Letterhead, sender_for
 from device.base.addresses import is_loopback
 from device.base.wall_clock import clock_synced
-from device.store import audit, destinations
+from device.store import audit, destinations, outbox
 from device.store.database import writing
 from device.store.destinations import Choices, Destination
 from models.errors import UserError
@@ -25,8 +25,12 @@ def add(db: Database, name: str, url: str, actor: str, **choices: Any) -> Destin
 
 
 def edit(db: Database, name_or_id: str, actor: str, name: str | None, url: str | None, **choices: Any) -> None:
-    """With no URL, the stored one stays."""
-    destinations.edit(db, name_or_id, actor, name, None if url is None else _checked(url), **choices)
+    """With no URL, the stored one stays. Waiting messages that it no longer chooses do not go."""
+    url = None if url is None else _checked(url)
+    with writing(db):
+        old = destinations.find(db, name_or_id)
+        destinations.edit(db, old.id, actor, name, url, **choices)
+        outbox.narrow(db, old, destinations.find(db, old.id))
 
 
 def try_out(db: Database, destination: Destination, letterhead: Letterhead, actor: str) -> str | None:

@@ -7,9 +7,8 @@ import threading
 from collections.abc import Hashable
 from typing import Any
 
-from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
+from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType, OverflowMode
 from apprise.attachment.memory import AttachMemory
-from apprise.plugins.base import _delivery_tracker
 
 from device.alerts.notify import failure
 from device.alerts.notify.bulletins import Bulletin
@@ -24,7 +23,7 @@ MAX_HUNG = 4
 """Attempts that have run out of time and still go on, since Apprise cannot be interrupted."""
 MAX_REMEMBERED = 100
 
-_MARKUP = re.compile(r"[<>*~`@|\\\[\]]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|:(?=[\w+-]+:)(?!\d\d:)")
+_MARKUP = re.compile(r"(?m)[<>*~`@#|\\\[\]]|^[-+=]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|:(?=[\w+-]+:)(?!\d\d:)")
 _FULL_WIDTH = 0xFEE0
 
 _heard: contextvars.ContextVar[list[str]] = contextvars.ContextVar("heard")
@@ -64,7 +63,7 @@ class OutsideService:
         if scheme in ON_THE_BOX.split():
             raise UserError(f"{scheme}:// acts on this box, where nobody would see it. Choose a service such as ntfy.")
         self._url, self._hung = url, list[threading.Thread]()
-        self._reached: dict[Hashable, set[Any]] = {}
+        self._reached: dict[Hashable, set[str]] = {}
         self._plain = scheme.removesuffix("s") in PLAIN and "format=" not in url.lower()
         self._plugin()
 
@@ -94,9 +93,8 @@ class OutsideService:
 
         def attempt() -> None:
             _heard.set(heard)
-            _delivery_tracker.set(reached)
             try:
-                if self._notify(bulletin):
+                if self._notify(bulletin, reached):
                     sent.set()
             except Exception as error:  # its traceback would quote the URL
                 heard.append(repr(error))
@@ -109,8 +107,12 @@ class OutsideService:
             raise failure.timed_out() if thread.is_alive() else _explained(" ".join(heard))
         del self._reached[key]
 
-    def _notify(self, bulletin: Bulletin) -> bool:
+    def _notify(self, bulletin: Bulletin, reached: set[str]) -> bool:
         plugin = self._plugin()
+        if plugin.overflow_mode != OverflowMode.SPLIT:  # whose pieces could not be told apart
+            # Plugins call these for each target. Apprise's own remember only for the length of one call.
+            plugin.is_delivered = lambda key, per_message=False: repr(key) in reached
+            plugin.mark_delivered = lambda key, per_message=False: reached.add(repr(key))
         text = "\n".join(bulletin.lines)
         body = f"{text if self._plain else defused(text)}\n{bulletin.link}"
         face = None

@@ -1,5 +1,6 @@
 """The two kinds of destination: what each sends next of its waiting messages, and how."""
 
+import logging
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,9 +12,12 @@ from device.alerts.lineup import Lineup, Numbered
 from device.alerts.notify import bulletins
 from device.alerts.notify.bulletins import Bulletin
 from device.alerts.notify.digest import digest
+from device.alerts.notify.failure import Undelivered
 from device.alerts.notify.webhook import Webhook
 from device.store.destinations import Destination, is_webhook
 from device.store.outbox import Message
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -59,9 +63,14 @@ class ServiceSender:
 
     def send(self, db: Database, parcel: Parcel, to: Destination, letterhead: Letterhead) -> None:
         messages = [message for _, message in parcel]
-        self._service.send(
-            _bulletin(db, messages, to, letterhead.dashboard_url), (messages[-1].event["id"], len(messages))
-        )
+        bulletin, key = _bulletin(db, messages, to, letterhead.dashboard_url), (messages[-1].event["id"], len(messages))
+        try:
+            self._service.send(bulletin, key)
+        except Undelivered as error:
+            if not bulletin.face or error.cause != "refused":
+                raise
+            self._service.send(replace(bulletin, face=None), key)  # as for an ntfy with no room for attachments
+            log.warning("Destination %s refused a face, and took the hit without it: %s", to.name, error)
 
 
 Sender = WebhookSender | ServiceSender

@@ -68,6 +68,16 @@ def test_a_service_that_reads_markup_gets_none(db, folder, receiver, zoe):
         (sent,) = receiver.wait_for()
     assert "Zoë ＜b＞＊O'Neil＊＜/b＞ ＠everyone ：smile: ＼n" in sent["text"]
     assert defused("cam_1 & co, 14:02:33. _a_ &lt; [b](c)") == "cam_1 & co, 14:02:33. ＿a＿ ＆lt; ［b］(c)"
+    assert defused("Mary-Jo\n# One #all\n---") == "Mary-Jo\n＃ One ＃all\n－--"
+
+
+def test_a_service_that_refuses_the_face_gets_the_hit_at_once_without_it(db, folder, receiver, ada):
+    receiver.answer = lambda post: 400 if b"JFIF" in post.body else 200
+    add(db, f"ntfy://{receiver.place}/topic", faces=True)
+    with alerting(folder) as box:
+        box.raise_hit(ada)
+        (sent,) = receiver.wait_for()
+    assert (sent["title"], len(receiver.posts)) == ("Possible match", 2)
 
 
 def test_after_an_outage_a_phone_gets_live_hits_one_summary_and_standing_faults(db, folder, receiver, zoe):

@@ -87,6 +87,8 @@ def test_each_destination_gets_what_it_chose_and_no_more_once_that_is_deleted(db
     assert waiting("vip") == [("hit", raised[1]), ("review", raised[1]), dead]
     assert waiting("all") == [("hit", raised[0]), *waiting("vip")]
     assert (waiting("gate"), waiting("old"), outbox.size(db)) == ([("hit", raised[0])], [dead], 0)
+    managing.edit(db, "all", "test", None, None, lists=[vip], faults=False)
+    assert waiting("all") == [("hit", raised[1]), ("review", raised[1])]
     destinations.remove(db, "all", "test")
     assert waiting("all") == []
 
