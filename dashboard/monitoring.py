@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from typing import Any
 
 from flask import Blueprint, Response
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
@@ -32,7 +33,7 @@ def metrics() -> Response:
 
 
 class _Box(Collector):
-    """It names cameras, and no person."""
+    """It names cameras and destinations, and no person."""
 
     def collect(self) -> Iterator[Metric]:
         box, db = appliance(), database()
@@ -83,3 +84,17 @@ class _Box(Collector):
             for reason, share in camera["unjudged"].items():
                 unjudged.add_metric([*values, reason], share)
         yield from (online, paused, fps, dropped, passes, unjudged)
+        yield from _of_destinations(health["destinations"])
+
+
+def _of_destinations(destinations: list[dict[str, Any]]) -> Iterator[Metric]:
+    labels = ["destination", "name"]
+    failing = GaugeMetricFamily("doorsight_destination_failing", "1 if its last attempt failed", labels=labels)
+    waiting = GaugeMetricFamily("doorsight_destination_waiting", "Messages that it has yet to take", labels=labels)
+    given_up = CounterMetricFamily("doorsight_destination_given_up", "Messages that it never took", labels=labels)
+    for one in destinations:
+        values = [one["id"], one["name"]]
+        failing.add_metric(values, bool(one["problem"]))
+        waiting.add_metric(values, one["waiting"])
+        given_up.add_metric(values, one["given_up"])
+    yield from (failing, waiting, given_up)

@@ -45,7 +45,7 @@ def running(context: Context, cameras: Sequence[CameraRecord]) -> Iterator[Appli
             Appliance(context.folder, settings, models, matcher, cameras, context.settings_file) as appliance,
             serving(create_app(appliance), listener),
         ):
-            failed_start.clear(context.folder, appliance.publisher)
+            failed_start.clear(context.folder, appliance.dispatcher)
             log.info("The dashboard is at %s", settings.dashboard_url)
             yield appliance
 

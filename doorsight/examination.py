@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from device.service import checks
 from device.service.checks import Finding, attempt
-from device.store import cameras, certificates
+from device.store import cameras, certificates, destinations
 from doorsight.context import Context
 from evaluation.self_test import self_test
 
@@ -43,3 +44,5 @@ def _site(context: Context) -> Iterator[Finding]:
     with certificates.pinning(context.db) as pins, ThreadPoolExecutor(8) as pool:
         yield from pool.map(lambda one: attempt("cameras", lambda: checks.camera(one, pins, folder, settings)), records)
     yield attempt("broker", lambda: checks.broker(context.db, folder, settings))
+    for one in destinations.everyone(context.db):
+        yield attempt("destinations", partial(checks.destination, context.db, one))

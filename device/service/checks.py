@@ -23,9 +23,10 @@ from device.capture.camera import NoPicture, first_frame
 from device.capture.feed import Problem
 from device.capture.pins import Pins
 from device.capture.source import parse_source
-from device.store import erasure, outbox
+from device.store import destinations, erasure, outbox
 from device.store.cameras import CameraRecord
 from device.store.database import Damaged, check_pages
+from device.store.destinations import Destination
 from device.store.quota import RESERVE_BYTES
 from models.catalogue import SFACE, YUNET
 from models.errors import DownloadFailure, UserError, in_words
@@ -122,9 +123,24 @@ def camera(record: CameraRecord, pins: Pins, folder: DataFolder, settings: Setti
 
 def broker(db: Database, folder: DataFolder, settings: Settings) -> str:
     if not (access := find_access(db, folder, settings)):
-        raise Degraded("There is none, so hits show only in the dashboard. Set `mqtt`, or run `doorsight mqtt setup`.")
+        if destinations.everyone(db):
+            return "There is none. Hits go to the destinations."
+        raise Degraded(
+            "There is none, so hits show only in the dashboard. "
+            "Set `mqtt`, or run `doorsight mqtt setup` or `doorsight notify add`."
+        )
     with briefly(access):
         return f"{access.account.broker} accepts this box. Messages waiting: {outbox.size(db):,}."
+
+
+def destination(db: Database, one: Destination) -> str:
+    """It sends nothing, since that would ring a phone."""
+    waiting, fix = f"Messages waiting: {outbox.size(db, one.id):,}.", "Try it with `doorsight notify test`."
+    if one.problem:
+        raise UserError(f"{one.name} failed its last attempt: {one.problem}. {waiting} {fix}")
+    if not one.delivered:
+        raise Degraded(f"{one.name} has taken no message yet. {fix}")
+    return f"{one.name} took its last message. {waiting}"
 
 
 def disk(folder: DataFolder) -> str:

@@ -3,9 +3,10 @@ import re
 from playwright.sync_api import expect
 from standardwebhooks import Webhook
 
-from device.store import destinations, lists
+from device.store import destinations, lists, tokens, users
 from tests.dashboard.site import PASSWORD
 from tests.support.browser import follow, new_page, press
+from tests.support.processes import wait_until
 from tests.support.receivers import Receiver
 
 PAGE = "/system/destinations"
@@ -35,6 +36,11 @@ def test_from_an_empty_folder_a_browser_alone_gets_to_a_first_message(box, brows
 def test_a_webhook_shows_its_secret_once_and_is_edited_without_its_url(open_site):
     site = open_site(public_url="https://doors.example.org")
     admin, old = site.visitor("admin"), lists.add(site.db, "Old", True, "test")
+    token = tokens.add(site.db, users.add(site.db, "monitor", "reviewer", PASSWORD, "test"), "metrics", "reviewer")
+
+    def metrics():
+        return site.app.test_client().get("/metrics", headers={"Authorization": f"Bearer {token}"}).text
+
     with Receiver(404) as receiver:
         added = admin.do(PAGE, name="<i>Panel", url=f"http://u:hunter2@{receiver.place}/hunter2").json["result"]
         made = destinations.find(site.db, "<i>Panel")
@@ -43,6 +49,7 @@ def test_a_webhook_shows_its_secret_once_and_is_edited_without_its_url(open_site
         tested = admin.do(f"{PAGE}/{made.id}/test").json["result"]
     pages = tested + admin.read(PAGE) + admin.read(f"{PAGE}/{made.id}") + admin.read("/system/audit")
     pages += str(site.appliance.health(site.db))
+    wait_until(lambda: f'destination_failing{{destination="{made.id}",name="<i>Panel"}} 1' in metrics())
     assert made.secret in added
     assert Webhook(made.secret).verify(receiver.posts[0].body, receiver.posts[0].headers)
     assert "The test failed: it answered 404" in tested

@@ -9,8 +9,9 @@ import pytest
 
 from device.backup.making import back_up
 from device.base import wall_clock
+from device.base.settings import Settings
 from device.service import checks
-from device.store import cameras
+from device.store import cameras, destinations
 from evaluation.self_test import self_test
 from models.errors import UserError
 from tests.support.clips import write_clip
@@ -36,6 +37,20 @@ def test_a_sound_box_passes_and_each_broken_part_is_named_with_its_fix(box, db, 
     assert [check for check, (state, _) in found.items() if state == "failed"] == ["runtime", "cameras", "broker"]
     assert "Check the login" in found["cameras"][1]
     assert "s3cret" not in str(found)
+
+
+def test_a_destination_stands_in_for_a_broker_and_its_last_attempt_is_told(db, folder):
+    made = destinations.add(db, "Panel", "http://127.0.0.1:1/hunter2", destinations.Choices(), "test")
+    assert "go to the destinations" in checks.broker(db, folder, Settings())
+
+    def finding():
+        return checks.attempt("", lambda: checks.destination(db, destinations.find(db, "Panel")))
+
+    assert finding().state == "warning"
+    for problem, state in [(None, "ok"), ("it answered 401", "failed")]:
+        destinations.note_attempt(db, made, time.time(), problem)
+        assert finding().state == state
+    assert finding().text.startswith("Panel failed its last attempt: it answered 401.")
 
 
 def test_a_wrong_model_and_a_damaged_page_are_found(box, db, folder, folders, ada, tmp_path):

@@ -13,12 +13,13 @@ from click.testing import CliRunner
 
 from dashboard.app import create_app
 from device.alerts import publisher
+from device.alerts.notify import managing
 from device.backup import own_backups
 from device.backup.making import back_up
 from device.backup.restoring import restore
 from device.base.folder import DataFolder
 from device.base.settings import LiveSettings, Settings
-from device.service import faults
+from device.service import failed_start, faults
 from device.service.appliance import Appliance
 from device.service.soundness import Soundness
 from device.service.sweeper import Sweeper
@@ -35,6 +36,7 @@ from tests.support.clips import approach, orl, orl_path, write_clip
 from tests.support.damage import spoil, tear
 from tests.support.database import connect, open_database
 from tests.support.processes import wait_until
+from tests.support.receivers import Receiver
 from tests.support.records import DAY, add_pass, pass_ids
 
 
@@ -168,6 +170,22 @@ def test_a_daemon_that_cannot_start_says_so_once_and_clears_that_when_it_can(sma
     raised, cleared = told()
     assert (raised["source"], "cannot start" in raised["data"]["text"]) == (f"/doorsight/{appliance.device_id}", True)
     assert (cleared["data"]["state"], cleared["data"]["fault_id"]) == ("cleared", raised["data"]["fault_id"])
+
+
+@pytest.mark.parametrize("page", [1, "meta"])
+def test_a_daemon_that_cannot_start_tells_each_destination_once_though_another_is_away(folder, page):
+    with Receiver() as phone, Receiver(503) as panel:
+        with open_database(folder) as db:
+            managing.add(db, "Phone", f"ntfy://{phone.place}/faults", "test", faults=True)
+            managing.add(db, "Guard", f"ntfy://{phone.place}/hits", "test")
+            managing.add(db, "Panel", panel.url, "test", faults=True)
+            back_up(db, folder)
+        spoil(folder.database, page)
+        for panel.answer in (503, 200, 200):
+            with pytest.raises(Damaged), failed_start.telling(folder, Settings()):
+                raise Damaged(folder.database, "a bad page")
+    (told,), (event,) = phone.wait_for(), panel.wait_for()
+    assert (told["topic"], event["data"]["text"] in told["message"]) == ("faults", True)
 
 
 def test_one_bad_page_of_a_long_watchlist_costs_only_those_on_it(folder):
