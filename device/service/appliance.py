@@ -137,12 +137,14 @@ class Appliance:
         self._start("check", self.soundness, self.soundness.run)
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: object, *_: object) -> None:
         """Stop from the cameras downstream, so that open tracks are decided, written and sent."""
         began = time.monotonic()
         for name, seconds in STOP_SECONDS.items():
             self._running[name].stop()
             self._running[name].join(began + seconds - time.monotonic())
+        if not error and not self.failed.is_set():
+            self.settings_keeper.confirm_by_restart()
 
     def _start(self, name: str, worker: Worker, run: Callable[[Database], None], writes: Sequence[str] = ()) -> None:
         def work() -> None:

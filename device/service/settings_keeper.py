@@ -1,5 +1,6 @@
 """The settings thread: it carries changes in the file, whoever made them, into the running daemon."""
 
+import json
 import logging
 import sqlite3
 import threading
@@ -10,6 +11,7 @@ from contextlib import suppress
 from sqlite_utils import Database
 
 from device.base.folder import DataFolder
+from device.base.private_files import write_private
 from device.base.settings import AT_START, LiveSettings, Settings, awaiting_restart
 from device.base.settings_file import SettingsFile
 from device.base.worker import Worker
@@ -26,6 +28,8 @@ POLL_SECONDS = 0.25
 """A file is read once it has stayed the same for this long, since some editors write it in place."""
 RETRY_SECONDS = 1
 ACTOR = "settings file"
+KEPT = ".retention-kept"
+"""It holds the retention in force while a shorter one is unconfirmed, so that a crash confirms nothing."""
 
 
 class SettingsKeeper(Worker):
@@ -41,6 +45,16 @@ class SettingsKeeper(Worker):
         self._start = settings_trail.Started(str(file.path.resolve()), self.locks, live.current.shown())
         self._had_text, self._audited = self._has_text(), False
         self._following = threading.Lock()
+        self._kept = folder.path / KEPT
+        with suppress(OSError, ValueError):
+            kept, wanted = json.loads(self._kept.read_text()), live.current
+            longer = {name: max(one, getattr(wanted, name)) for name, one in kept.items() if name not in self.locks}
+            live.current = wanted.model_copy(update=longer)
+
+    def confirm_by_restart(self) -> None:
+        """At a stop that was asked for. Editing the file and restarting is one way to shorten retention."""
+        with suppress(OSError):
+            self._kept.unlink()
 
     def troubles(self) -> Iterator[Trouble]:
         if problem := self.problem:
@@ -71,7 +85,9 @@ class SettingsKeeper(Worker):
                 return
             if self._version() != version:  # it was read in the middle of a save
                 return
-            self.problem, self.unconfirmed = None, self._unconfirmed(db, wanted)
+            unconfirmed = self._unconfirmed(db, wanted)
+            self._remember(unconfirmed)
+            self.problem, self.unconfirmed = None, unconfirmed
             self.awaiting_restart = awaiting_restart(self._start.values, wanted)
             self._apply(wanted)
             self._audited = False
@@ -117,6 +133,13 @@ class SettingsKeeper(Worker):
             if shorter != self.unconfirmed and not shortening.loss(db, current, current.model_copy(update=shorter)):
                 return {}
         return shorter
+
+    def _remember(self, unconfirmed: dict[str, float]) -> None:
+        with suppress(OSError):  # a full disk holds no change up
+            if not unconfirmed:
+                self._kept.unlink()
+            elif unconfirmed != self.unconfirmed or not self._kept.exists():
+                write_private(self._kept, json.dumps({name: getattr(self._live.current, name) for name in unconfirmed}))
 
     def _apply(self, wanted: Settings) -> None:
         current, waiting = self._live.current, {*AT_START, *self.unconfirmed}

@@ -62,7 +62,7 @@ known one.
 | While the daemon runs, the file | What happens |
 |---|---|
 | Becomes invalid, empty or missing, or names a certificate that cannot be used | The last good settings stay in force, with a `settings` fault. The page saves nothing until it is mended. An invalid file stops the next start |
-| Lowers retention or the quota so that records would go | That change waits, with a `settings` fault, and the others apply. Confirm or undo it on the page or with `doorsight settings set`. A restart applies it unasked |
+| Lowers retention or the quota so that records would go | That change waits, with a `settings` fault, and the others apply. Confirm or undo it on the page or with `doorsight settings set`. Stopping and starting Doorsight also confirms it, and a crash or a power cut does not |
 
 ## Every setting
 
@@ -83,6 +83,10 @@ def commands(command=doorsight, parent=None, name="doorsight"):
                 yield from commands(found, context, child)
 
 
+def is_shown_option(parameter):
+    return isinstance(parameter, click.Option) and not parameter.hidden
+
+
 def cell(text):
     return " ".join(text.split()).replace("|", "\\|").replace("<", "&lt;")
 
@@ -101,7 +105,7 @@ def commands_page():
         heading = "###" if context.parent and context.parent.parent else "##"
         lines += ["", f"{heading} {context.command_path}", "", f"    {usage}", "", text]
         options = [option for option in command.params if top or option.opts[0] not in EVERYWHERE]
-        if records := [record for option in options if (record := option.get_help_record(context))]:
+        if records := [one.get_help_record(context) for one in options if is_shown_option(one)]:
             lines += ["", "| Option | Meaning |", "|---|---|"]
             lines += ["| `{}` | {} |".format(flags.replace("|", "\\|"), cell(meaning)) for flags, meaning in records]
     return "\n".join(lines) + "\n"

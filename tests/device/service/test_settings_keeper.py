@@ -3,11 +3,13 @@
 import pytest
 
 from device.recognition.matching.matcher import Matcher
+from device.service import faults
 from device.store import audit
 from device.store.database import has
+from tests.dashboard.site import Site
 from tests.support.mosquitto import Mosquitto
 from tests.support.processes import wait_until
-from tests.support.records import DAY
+from tests.support.records import DAY, add_pass
 
 
 @pytest.fixture
@@ -42,7 +44,8 @@ def test_an_edit_reaches_the_matcher_and_the_audit_trail_and_says_what_waits_for
     assert "restart of Doorsight: <code>decoder</code>" in guard.read("/system")
 
 
-def test_a_file_that_goes_wrong_keeps_the_last_good_settings_and_is_a_fault(site, admin):
+def test_a_file_that_goes_wrong_keeps_the_last_good_settings_and_is_a_fault(site, admin, monkeypatch):
+    monkeypatch.setitem(faults.RAISE_SECONDS, "settings", 0)
     box, file = site.appliance, site.folder.settings
     before = box.settings
     for text, told in [
@@ -76,6 +79,19 @@ def test_an_edit_that_would_erase_hits_waits_for_an_admin(site, admin):
     admin.do("/system/settings", keep_hits_days="30", agreed=answer["result"].split('value="')[1].split('"')[0])
     wait_until(lambda: not has(site.db, "hits", old))
     assert not trouble(site)
+
+
+def test_a_crash_confirms_no_shorter_retention_and_a_restart_that_was_asked_for_does(folder, models, db, ada):
+    add_pass(db, "old", ada, age=10 * DAY, hit=True)
+    with Site(folder, models, file=True) as site:
+        folder.settings.write_text("keep_hits_days = 7")
+        site.appliance.settings_keeper.follow(db)
+        site.appliance.failed.set()
+    with Site(folder, models, file=True) as site:
+        wait_until(lambda: "keep_hits_days to 7" in trouble(site))
+        assert (site.appliance.settings.keep_hits_days, has(db, "hits", "old")) == (30, True)
+    with Site(folder, models, file=True):
+        wait_until(lambda: not has(db, "hits", "old"))
 
 
 def test_alerts_move_to_a_new_broker_and_home_assistant_is_told(site, broker, tmp_path):
