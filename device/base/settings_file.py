@@ -75,13 +75,14 @@ class SettingsFile:
         try:
             with _only_writer(target) as before, drafting(target) as draft:
                 self.load(changes)
-                document = tomlkit.parse(target.read_bytes().decode("utf-8-sig") or HEADING)
+                document = tomlkit.parse(target.read_text(encoding="utf-8-sig") or HEADING)
                 for name, value in changes.items():
                     if value is None:
                         document.pop(name, None)
                     else:
                         document[name] = value
-                draft.write_bytes((tomlkit.dumps(document) or HEADING).encode())
+                newline = "\r\n" if b"\r\n" in target.read_bytes() else "\n"
+                draft.write_text(tomlkit.dumps(document) or HEADING, encoding="utf-8", newline=newline)
                 os.chown(draft, before.st_uid, -1)
                 with suppress(PermissionError):  # its owner is not in its group
                     os.chown(draft, -1, before.st_gid)

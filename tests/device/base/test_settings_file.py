@@ -26,6 +26,15 @@ def test_writing_keeps_the_comments_the_mode_the_owner_and_a_link(file, tmp_path
     assert (real.stat().st_mode & 0o777, (real.stat().st_uid, real.stat().st_gid)) == (0o640, owner)
 
 
+@pytest.mark.parametrize(("end", "written"), [("\r\n", "\r\n"), ("\r", "\n"), ("\r\r\n", "\r\n\r\n")])
+def test_whatever_line_ends_can_be_read_can_be_written_and_are_not_mixed(file, end, written):
+    file.path.write_bytes(f"\ufeff# Ours{end}quota_mb = 5".encode())
+    file.write({"keep_hits_days": 14})
+    assert file.path.read_bytes().decode().startswith(f"# Ours{written}quota_mb = 5")
+    assert file.path.read_bytes().count(b"\r") in (0, file.path.read_bytes().count(b"\n"))
+    assert file.written() == {"quota_mb": 5, "keep_hits_days": 14}
+
+
 def test_writers_at_once_make_one_private_file_and_lose_no_change(file):
     def count_up(name):
         for value in range(1, 6):
