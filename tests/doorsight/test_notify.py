@@ -34,6 +34,7 @@ def test_a_webhook_is_added_tested_edited_and_removed_and_its_secrets_are_never_
     [
         *(("A", url) for url in ("", "hunter2", "nothing://hunter2", "tgram://hunter2", "syslog://hunter2", "dbus://")),
         *(("A", url) for url in ("http://", "http://u:hunter2/x@localhost", "http://[hunter2", "http://localhost/…")),
+        ("A", "tgram://123456789:hunter2"),
         ("A", "ntfy://localhost/hunter2 ntfy://localhost/b"),
         ("ntfy://localhost/hunter2", "http://localhost"),
         (" ", "http://localhost"),
@@ -47,6 +48,10 @@ def test_bad_input_is_refused_in_one_line_that_quotes_no_url(db, name, url, capl
     assert "hunter2" not in f"{refusal.value}{caplog.text}"
     assert "\n" not in str(refusal.value)
     assert len(destinations.everyone(db)) == 1
+
+
+def test_a_telegram_bot_with_a_chat_is_taken(db):
+    assert managing.add(db, "Phone", "tgram://123456789:hunter2/42", "test").shown == "tgram://…"
 
 
 def test_a_service_cannot_become_a_webhook_which_would_get_the_names(db):

@@ -78,6 +78,8 @@ class OutsideService:
                 "That URL is for no service that Apprise can use here, or a part of it is wrong or missing. "
                 "It should look like ntfys://ntfy.sh/TOPIC or tgram://BOT_TOKEN/CHAT_ID."
             )
+        if getattr(plugin, "detect_owner", False) and not plugin.targets:
+            raise UserError("Alerts would go to whoever writes to the bot. Give tgram://BOT_TOKEN/CHAT_ID.")
         plugin.redirects = False
         plugin.socket_read_timeout = failure.TIMEOUT_SECONDS
         return plugin
