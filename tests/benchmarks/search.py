@@ -33,7 +33,7 @@ from device.search.recordings import Reader, Recording
 from device.search.workers import Crew, Finished
 from device.store import passes
 from device.store.profiles import shipped_profile
-from device.watchlist.choice import chosen_face
+from device.watchlist.choice import choose
 from device.watchlist.photo_files import Unusable, read_photo
 from evaluation.video.truth import Marked
 from models.detector import overlaps
@@ -56,7 +56,7 @@ class Bench:
         self.doorway, self.stills = data / "doorway", sorted((data / "doorway/stills").iterdir())
 
     def query(self, photo):
-        return of_photo(self.models.embedder, chosen_face(self.models.detector, read_photo(photo)))
+        return of_photo(self.models.embedder, choose(self.models.detector, read_photo(photo)).crop)
 
     def strangers(self):
         for person in sorted((self.data / "lfw/walks").iterdir()):
