@@ -78,20 +78,21 @@ class FilmedSearch:
                 kept.companions = kept.passer.companions([*kept.companions, passer])
         recent = self._recent[recording]
         if score is not None:
+            self._scorer.note(score)
             companions = passer.companions(one for one in recent if _same_camera(one, passer))
             bisect.insort(self._best, _Kept(passer, score, companions), key=lambda one: one.order)
             del self._best[self._listed() :]
         recent.append(passer)
 
     def _listed(self) -> int:
-        """The threshold only rises as more are searched, so whatever falls outside this now would at the end too."""
-        return listed([one.score for one in self._best], self._scorer.threshold(self._searched))
+        """The lowest threshold only rises as more are searched, so what falls outside this now would at the end."""
+        return listed([one.score for one in self._best], self._scorer.lowest_threshold(self._searched))
 
     def ranking(self) -> Ranking:
         threshold = self._scorer.threshold(self._searched)
         candidates = [
             RankedPass(one.passer, one.score, is_match(one.score, threshold), one.companions)
-            for one in self._best[: self._listed()]
+            for one in self._best[: listed([one.score for one in self._best], threshold)]
         ]
         return Ranking(candidates, self._searched, self._unsearched, threshold)
 

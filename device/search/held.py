@@ -94,6 +94,8 @@ def search_held(
             consider(*batch)
     scored = [(one, score) for one, score in zip(best, scorer.scores(features), strict=True) if score is not None]
     scored.sort(key=lambda pair: -pair[1])
+    for _, score in scored:
+        scorer.note(score)
     threshold = scorer.threshold(searched := total - len(waiting))
     count = listed([score for _, score in scored], threshold)
     return HeldScores(dict(scored[:count]), searched, len(waiting), threshold)

@@ -17,6 +17,10 @@ OTHERS = 50
 """The best of the passes that do not match, which are listed after those that do."""
 COMPANION_SECONDS = 5
 MAX_COMPANIONS = 8
+OTHER_RATE = 1e-3
+"""A pass that scores less than this share of strangers do is taken for someone else's."""
+DOUBT = 5
+"""So many typical strangers are counted in with those of a search, so that a few passes move its threshold little."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +88,7 @@ class Scorer:
 
     def __init__(self, matcher: Matcher, query: Query) -> None:
         self.query, self._known, self._setting = query, matcher.known, matcher.false_alerts_per_1000
+        self._others, self._excess = DOUBT, 0.0
         self._equalised = self._known.gallery.equaliser.apply
         self._faces = self._equalised(
             np.vstack([query.feature, *([] if query.exclusions is None else query.exclusions)])
@@ -99,13 +104,25 @@ class Scorer:
         table = self._known.crowding.scores(self._equalised(features), self._faces).tolist()
         return [own if all(own > other for other in others) else None for own, *others in table]
 
-    def threshold(self, searched: int) -> float | None:
+    def note(self, score: float) -> None:
+        """Learn how much the other people in these passes resemble the query."""
+        if score < self._known.calibration.score_at(OTHER_RATE):
+            self._others += 1
+            self._excess += score - self._known.calibration.score_at(0.5)
+
+    def lowest_threshold(self, searched: int) -> float | None:
         """A search for a stranger finds a match as rarely as a passing stranger raises a hit."""
-        if self.query.flaw:
+        return None if self.query.flaw else self._known.calibration.score_at(pair_rate(self._setting, searched))
+
+    def threshold(self, searched: int) -> float | None:
+        """A still from the same camera resembles everyone in its light, so the threshold rises by what they all gain.
+
+        It stops where the pipeline holds one pass against another, which is also where a pass as the query is held.
+        """
+        if (lowest := self.lowest_threshold(searched)) is None:
             return None
-        rate = pair_rate(self._setting, searched)
-        # One pass is held against others as the pipeline holds it, since they share a camera and a light.
-        return self._known.calibration.score_at(min(rate, SAME_RATE) if self.query.pass_id else rate)
+        gain = math.inf if self.query.pass_id else round(self._excess / self._others, 4)
+        return max(lowest, min(lowest + gain, self._known.calibration.score_at(SAME_RATE)))
 
 
 def offset(seconds: float) -> str:

@@ -73,6 +73,19 @@ def test_a_photo_finds_its_pass_among_thousands_with_whoever_came_too(used, mode
     assert str(ranking) == "Passes searched: 5,002. Matches: 1. Not searched, for want of a usable face: 1."
 
 
+def test_the_threshold_rises_where_everyone_resembles_the_photo_but_not_for_the_persons_own_passes(matcher):
+    def threshold(scores):
+        scorer = Scorer(matcher, Query(strangers(1)[0]))
+        for score in scores:
+            scorer.note(score)
+        return scorer.threshold(30)
+
+    usual = matcher.known.calibration.score_at(0.5)
+    assert threshold([]) == threshold([0.6] * 30) == threshold([usual - 0.05] * 30)
+    assert threshold([usual + 0.07] * 30) == pytest.approx(threshold([]) + 0.06)
+    assert threshold([0.3] * 30) == Scorer(matcher, Query(strangers(1)[0], pass_id="own")).threshold(30)
+
+
 def test_the_threshold_rises_with_the_passes_searched_and_a_poor_photo_has_none(matcher):
     (feature,) = strangers(1)
     few, many = (Scorer(matcher, Query(feature)).threshold(count) for count in (100, 100_000))
