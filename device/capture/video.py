@@ -40,13 +40,22 @@ class Video:
     """What has been lost, so far."""
 
     def __init__(
-        self, path: str | Path, number: int = 0, correction: Correction = UNCORRECTED, skip_still: bool = False
+        self,
+        path: str | Path,
+        number: int = 0,
+        correction: Correction = UNCORRECTED,
+        *,
+        skip_still: bool = False,
+        threads: int = 1,
     ) -> None:
-        """`number` picks among the file's video tracks, from 0. `skip_still` leaves out most of a still scene."""
+        """`number` picks among the file's video tracks, from 0. `skip_still` leaves out most of a still scene.
+
+        More `threads` decode sooner, for a tenth more CPU time.
+        """
         self._path, self._number, self._correction = existing_file(path), number, correction
         self._container = _open(self._path)
         try:
-            self._start(skip_still)
+            self._start(skip_still, threads)
         except BaseException:
             self.close()
             raise
@@ -64,10 +73,11 @@ class Video:
         self._frames: Iterator[Frame] = iter(())
         self._container.close()
 
-    def _start(self, skip_still: bool) -> None:
+    def _start(self, skip_still: bool, threads: int) -> None:
         stream = video_stream(self._container, self._number)
         if stream is None or self._container.format.name in _NOT_VIDEO:
             raise self._refusal("it holds no video")
+        stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", threads
         width, height = stream.codec_context.width, stream.codec_context.height
         if width * height > MAX_PIXELS:
             raise self._refusal(f"its pictures are {width}×{height}, past the limit of 8K (8192×4352)", "Scale it down")

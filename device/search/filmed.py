@@ -44,12 +44,13 @@ class FilmedSearch:
         query: Query,
         correction: Correction = UNCORRECTED,
         skip_still: bool = True,
+        threads: int = 1,
     ) -> None:
         """Of the matcher, only the profile and the false-alert rate count."""
         # With the query as its gallery, the pipeline spends its looks on the faces that may be the one.
         alone = Matcher(matcher.model, matcher.false_alerts_per_1000, matcher.profile)
         alone.update([Listed("query", query.feature, query.exclusions)])
-        self.crew = Crew(Reader(models, alone, correction, skip_still=skip_still), self._scored)
+        self.crew = Crew(Reader(models, alone, correction, skip_still=skip_still, threads=threads), self._scored)
         self._scorer, self._searched, self._unsearched = Scorer(alone, query), 0, 0
         self._best: list[_Kept] = []
         self._recent: dict[Recording, deque[Passer]] = defaultdict(lambda: deque(maxlen=RECENT))

@@ -83,6 +83,7 @@ class Reader:
     correction: Correction = UNCORRECTED
     keep_rects: bool = False
     skip_still: bool = False
+    threads: int = 1
 
     def read(self, recording: Recording, progress: Advance) -> Iterator[FilmedPass | Loss | Skipped]:
         """Raises a UserError if it cannot be opened."""
@@ -92,7 +93,7 @@ class Reader:
         count = count_video_tracks(recording.path)
         for number in range(max(count, 1)):
             try:
-                video = Video(recording.path, number, self.correction, self.skip_still)
+                video = Video(recording.path, number, self.correction, skip_still=self.skip_still, threads=self.threads)
             except UserError as error:
                 if count < 2:
                     raise

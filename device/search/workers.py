@@ -24,6 +24,7 @@ from models.load import Models
 T = TypeVar("T")
 
 REPORT_SECONDS = 0.2
+MOST_THREADS = 8
 _FORKING = multiprocessing.get_context("fork")
 
 
@@ -156,6 +157,11 @@ def in_order(
                 due.popleft()
             else:
                 yield due[0], oldest
+
+
+def threads_each(recordings: Sequence[Recording]) -> int:
+    """Cores that no recording of their own is left for help to decode the others."""
+    return min(max(len(os.sched_getaffinity(0)) // max(len(recordings), 1), 1), MOST_THREADS)
 
 
 def size_of(recording: Recording) -> int:

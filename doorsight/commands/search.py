@@ -116,12 +116,13 @@ def _query(context: Context, photo: Path, face: int | None) -> Query:
 def _in_recordings(context: Context, query: Query, readings: Readings, correction: Correction) -> Ranking:
     from device.recognition.matching.matcher import Matcher
     from device.search.filmed import FilmedSearch
-    from device.search.workers import size_of
+    from device.search.workers import size_of, threads_each
     from device.store.profiles import load_profile
 
     embedder = context.models.embedder
     matcher = Matcher(embedder.model, context.settings.false_alerts_per_1000, load_profile(context.folder, embedder))
-    filmed = FilmedSearch(context.models, matcher, query, correction, context.settings.skip_still_video)
+    skip_still, threads = context.settings.skip_still_video, threads_each(readings.recordings)
+    filmed = FilmedSearch(context.models, matcher, query, correction, skip_still, threads)
     # The largest first, so that no core is left with one at the end.
     for found in readings.read(filmed.crew, sorted(readings.recordings, key=size_of, reverse=True), "Searching"):
         filmed.add(*found)

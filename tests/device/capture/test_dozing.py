@@ -39,8 +39,8 @@ def door(path, apart=1, options=VARIABLE, walkers=None, **more):
     return set(range(round(start * RATE), round((start + 0.6) * RATE) + 1))
 
 
-def read(path, skip_still):
-    with Video(path, skip_still=skip_still) as video:
+def read(path, skip_still, threads=1):
+    with Video(path, skip_still=skip_still, threads=threads) as video:
         frames = {frame.index: (round(frame.time, 3), frame.luma.tobytes()) for frame in video}
         return frames, list(video.reading.losses())
 
@@ -62,6 +62,7 @@ def test_a_still_scene_is_left_out_and_whoever_crosses_between_keyframes_is_not(
     (whole, _), (some, losses) = read(path, False), read(path, True)
     assert len(some) < len(whole) - 3 * RATE and not losses
     assert all(some[index] == whole[index] for index in [*crossing, max(whole)])
+    assert set(read(path, True, threads=3)[0].values()) == set(some.values())
     assert set(some.values()) <= set(whole.values()) and len(set(some.values())) == len(some)
 
 
