@@ -76,9 +76,13 @@ def send_again(db: Database, person_id: str) -> None:
 def take_from_follower(db: Database, box: str, updates: list[HitUpdate], two_person: bool) -> None:
     for update in updates:
         if update.tables and has(db, "erased_hits", update.id) and not _row(db, update.id):
-            db.execute("INSERT OR REPLACE INTO unsent_hits (hit_id, box, gone) VALUES (?, ?, 1)", [update.id, box])
+            _tell_gone(db, box, update.id)
         else:
             _take(db, box, update, two_person)
+
+
+def _tell_gone(db: Database, box: str, hit_id: str) -> None:
+    db.execute("INSERT OR REPLACE INTO unsent_hits (hit_id, box, gone) VALUES (?, ?, 1)", [hit_id, box])
 
 
 def _take(db: Database, box: str, update: HitUpdate, two_person: bool) -> None:
@@ -101,12 +105,14 @@ def _file(db: Database, box: str, update: HitUpdate, two_person: bool) -> None:
     camera = {"camera_id": f"{box}:{hit.camera_id}", "camera": f"{box}: {hit.camera}"}
     if any(one["camera_id"] != camera["camera_id"] for one in rows.read(db, "passes", "id", update.id)):
         raise UserError("it is another box's")
-    expired = unsent and not held
-    if not people.get(db, hit.person_id) or (expired and (update.again or not theirs["held"])):
+    if not people.get(db, hit.person_id):
         return
-    if expired:  # it was put on hold there before retention took it here
+    if not held and (unsent or counts.has_gone(db, update.id)):  # retention has taken it here
+        if not theirs["held"] or (unsent and update.again):
+            _tell_gone(db, box, update.id)
+            return
         db.execute("DELETE FROM unsent_hits WHERE hit_id = ?", [update.id])
-        counts.take_back(db, hit, camera["camera_id"])
+        counts.take_back(db, update.id)
     track = clocks.moved(update.tables["passes"][0], seconds)
     named = {key: _listed(db, track[key]) or hit.person_id for key in ("person_id", "nearest_id")}
     rows.put(db, "passes", [track], id=update.id, **camera, **named)

@@ -24,10 +24,12 @@ FAINT_CONFIDENCE = 0.25
 """Of a face that is hidden though it is never tracked. Lowering it blurs more that is no face."""
 SEARCH_WIDTH = 64
 """Pixels at most, of the person's face in the search for others. Halving it misses some that are oddly lit."""
-USUAL_SKINS = np.array([(-0.05, 0.25), (-0.25, 0.35)], np.float32)
-"""Tints, as the logarithms of blue and of red over green."""
-SKIN_SPREAD = 0.17
-"""How far one skin's tint is from another's in the same light. Raising it blurs more clothes."""
+VEIL_CELLS = 3
+"""To a face's width, where the body could be a face: enough for clothes' cut and shade. At 4, some dim faces match."""
+USUAL_SKIN = (-0.05, 0.25)
+"""The tint of a fair one in white light, as the logarithms of blue and of red over green."""
+SKIN_SPREAD = 0.2
+"""How much bluer or less red than another a skin can be, in the same light. Raising it veils more clothes."""
 
 Mask = NDArray[np.bool_]
 
@@ -51,6 +53,8 @@ def scene(hit: Hit) -> Image:
     sharp, rect = cv2.resize(hit.frame.image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), hit.rect * scale
     picture = _blurred(sharp, BACKGROUND_CELLS)
     body = cv2.fillConvexPoly(np.zeros(sharp.shape[:2], np.uint8), _outline(rect), [1]) > 0
+    faces_across = min(max(body.shape) / rect[2], BACKGROUND_CELLS)  # a far person may be behind a near face
+    np.copyto(picture, _blurred(sharp, round(VEIL_CELLS * faces_across)), where=body[..., None])
     near = _surroundings(rect, sharp, 1)
     body[near] &= ~_skin(sharp[near], rect - (near[1].start, near[0].start, 0, 0))
     shown = body | _oval(grown(rect, 1.4), sharp)
@@ -84,13 +88,13 @@ def _oval(rect: Array, image: Image) -> Mask:
 
 
 def _skin(image: Image, face: Array) -> Mask:
-    """Patches that are tinted like this face, however dark, and large enough to be another. With their surroundings."""
+    """Patches that may be skin in this face's light, and are large enough to be another. With their surroundings."""
     logs = np.log(cv2.blur(image, (3, 3)).astype(np.float32) + 8)
     tints = logs[..., ::2] - logs[..., 1:2]
     own = np.median(tints[_oval(grown(face, 0.7), image)], axis=0)
-    # Someone nearer the camera may stand in another light.
-    distances = [np.hypot(tints[..., 0] - blue, tints[..., 1] - red) for blue, red in (own, *USUAL_SKINS)]
-    alike = (np.min(distances, axis=0) < SKIN_SPREAD).astype(np.float32)
+    # A darker skin is redder and less blue by any amount. Someone nearer the camera may stand in another light.
+    blue, red = tints[..., 0] - SKIN_SPREAD, tints[..., 1] + SKIN_SPREAD
+    alike = np.any([(blue < like[0]) & (red > like[1]) for like in (own, USUAL_SKIN)], axis=0).astype(np.float32)
     side = max(3, round(face[2] / 2))
     patches = (cv2.blur(alike, (side, side)) > 0.5).astype(np.uint8)
     return cv2.dilate(patches, np.ones((side, side), np.uint8)) > 0

@@ -11,7 +11,6 @@ from typing import Any
 from sqlite_utils import Database
 
 from device.store.database import meta
-from device.store.hits import HitRecord
 
 QUARTER = 900
 """Counts are by the quarter of an hour, in seconds. Every time zone's days begin on one."""
@@ -53,10 +52,14 @@ def add_pass(db: Database, camera_id: str, camera: str, time: float, rate: float
     db.execute(statement, [*divmod(int(time // QUARTER) * QUARTER // 60, 60), camera_id, camera, rate])
 
 
-def take_back(db: Database, hit: HitRecord, camera_id: str) -> None:
-    """For a hit that had gone and is stored again, and must not count twice."""
-    query = "SELECT max(number) FROM past_hits WHERE camera_id = ? AND list = ? AND time = ?"
-    db.execute(f"DELETE FROM past_hits WHERE number = ({query})", [camera_id, hit.list, hit.time // QUARTER * QUARTER])
+def has_gone(db: Database, hit_id: str) -> bool:
+    """Whether this follower's hit was here once, and is now only a count."""
+    return bool(db.execute("SELECT 1 FROM past_hits WHERE hit_id = ?", [hit_id]).fetchone())
+
+
+def take_back(db: Database, hit_id: str) -> None:
+    """For such a hit that is stored again, and must not count twice."""
+    db.execute("DELETE FROM past_hits WHERE hit_id = ?", [hit_id])
 
 
 def complete_since(db: Database) -> float:

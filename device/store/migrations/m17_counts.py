@@ -21,9 +21,11 @@ CREATE TABLE past_hits (  -- what is left of a hit that has gone: nothing of who
     list_id TEXT,
     list TEXT NOT NULL,
     verdict TEXT,
-    review_seconds REAL
+    review_seconds REAL,
+    hit_id TEXT  -- only of a follower's hit, which a restore there would send again
 );
 CREATE INDEX past_hits_by_time ON past_hits (time);
+CREATE INDEX past_hits_by_id ON past_hits (hit_id) WHERE hit_id NOT NULL;
 CREATE VIEW present_hits AS SELECT  -- a hit from release 0.1.0 has neither of the new columns
     id, time, camera_id, camera, coalesce(listed_on, (SELECT id FROM lists WHERE name = hits.list)) AS list_id, list,
     verdict, CASE WHEN verdict NOT NULL THEN max(0, round(coalesce(
@@ -51,13 +53,13 @@ def fill(db: Database) -> None:
     def trigger(name: str, event: str, when: str, statement: str) -> None:
         db.execute(f"CREATE TRIGGER {name} {event} WHEN {when} BEGIN {statement}; END")
 
-    columns = "camera_id, camera, list_id, list, verdict, review_seconds"
+    columns = "camera_id, camera, list_id, list, verdict, review_seconds, iif(instr(camera_id, ':'), id, NULL)"
     quarter = "CAST(time / 900 AS INTEGER) * 900"
     count = f"INSERT INTO past_hits SELECT NULL, {quarter}, {columns} FROM present_hits WHERE id = OLD.id"
     stamp = f"SELECT 'past_hits', last_insert_rowid(), {quarter} FROM restamped WHERE kind = 'passes' AND key = OLD.id"
     trigger("count_past_hit", "BEFORE DELETE ON hits", "1", f"{count}; INSERT INTO restamped {stamp}")
     waited = "(SELECT max(time) FROM reviews WHERE hit_id = NEW.id) - time"
-    first = "OLD.verdict IS NULL AND NEW.verdict NOT NULL"
+    first = "OLD.verdict IS NULL AND NEW.verdict NOT NULL AND OLD.review_seconds IS NULL"
     note = f"UPDATE hits SET review_seconds = {waited} WHERE id = NEW.id"
     trigger("time_review", "AFTER UPDATE OF verdict ON hits", first, note)
 

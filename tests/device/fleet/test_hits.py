@@ -134,6 +134,22 @@ def test_a_restored_follower_brings_no_erased_hit_back(fleet, audit_expired):
     assert [FACE in bytes_in(box.folder.path) for box in fleet.boxes] == [False] * 3
 
 
+@pytest.mark.parametrize("held", [False, True])
+def test_a_restored_follower_has_no_expired_hit_counted_twice(fleet, held):
+    hit, door = raise_hit(fleet), fleet.followers[0]
+    verdicts.hold(door.db, hit, held, "test")
+    backup = door.back_up()
+    fleet.settle()
+    judge(fleet.leader, hit, "guard", "rejected")
+    fleet.leader.db.execute("DELETE FROM passes")
+    fleet.settle()
+    door.restore(backup)
+    fleet.settle()
+    total = period_report(fleet.leader.db, ALWAYS).total
+    assert (total.hits, total.rejected) == (1, 0 if held else 1)
+    assert [box.db["hits"].count for box in (fleet.leader, door)] == [held] * 2
+
+
 def reject_with_exclusion(fleet, hit):
     leader = fleet.leader
     judge(leader, hit, "guard", "rejected")
