@@ -7,7 +7,7 @@ from pydantic import Field
 
 from dashboard.current import database
 from dashboard.inputs import Input, query
-from device.store import audit, mentions
+from device.store import audit, mentions, reasons
 from device.store.mentions import Mention
 
 blueprint = Blueprint("audit", __name__, url_prefix="/system/audit")
@@ -36,7 +36,8 @@ def index() -> str:
     db, wanted = database(), query(AuditQuery)
     entries = audit.latest(db, PAGE + 1, wanted.before, wanted.q)
     older = entries[-2].number if len(entries) > PAGE else None
-    named = {id: mentions.of(db, id) for id in {id for one in entries for id in (one.actor, one.subject)}}
+    texts = {text for one in entries for text in (one.actor, one.subject)}
+    named = {text: [mentions.of(db, piece) for piece in reasons.pieces(text)] for text in texts}
     return render_template("audit.html", entries=entries[:PAGE], older=older, mentions=named, link=_link)
 
 

@@ -21,7 +21,7 @@ from device.backup import checksum
 from device.backup.backup_file import FILES, UNREADABLE, Origin, opened
 from device.base.folder import DataFolder
 from device.base.wall_clock import EARLIEST
-from device.store import erasure
+from device.store import erasure, reasons
 from device.store.ages import DAY
 from device.store.database import is_full, is_locked, new_id, path_of, writing
 from device.store.retention import ORDINARY_ENTRY
@@ -109,7 +109,8 @@ def forget(db: Database) -> bool:
             with locked(folder, 0):
                 if gone["people"] and set(gone["people"]) - _removed_users(db):
                     _discard_damaged(folder)
-                erasure.note_unreached(folder, _change_each(folder, lambda backup: _delete(backup, gone)))
+                stated = reasons.stated(db) if gone["people"] else []
+                erasure.note_unreached(folder, _change_each(folder, lambda backup: _delete(backup, gone, stated)))
         except OSError:  # a backup is being made, or their disk is away
             return False
     with writing(db):
@@ -149,7 +150,7 @@ def _removed_users(db: Database) -> set[str]:
     return {id for (id,) in db.execute("SELECT subject FROM audit WHERE action = 'remove user'")}
 
 
-def _delete(backup: Database, gone: dict[str, list[str]]) -> None:
+def _delete(backup: Database, gone: dict[str, list[str]], stated: list[reasons.Stated]) -> None:
     ids = {table: [json.dumps(listed)] for table, listed in gone.items()}
     with checksum.changing(backup):
         backup.execute(f"UPDATE hits SET runner_up_score = NULL WHERE runner_up_id IN {_LISTED}", ids["people"])
@@ -160,7 +161,8 @@ def _delete(backup: Database, gone: dict[str, list[str]]) -> None:
             table: backup.execute(f"DELETE FROM {table} WHERE id IN {_LISTED}", ids[table]).rowcount for table in gone
         }
         backup.conn.executemany("INSERT OR IGNORE INTO erased VALUES (?, 0)", [(id,) for id in gone["people"]])
-    if counts["people"] or counts["photos"] or counts["exclusions"]:
+        reworded = reasons.reword(backup, stated)
+    if reworded or counts["people"] or counts["photos"] or counts["exclusions"]:
         erasure.rebuild(backup)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlite_utils import Database
 
-from device.store import mentions
+from device.store import mentions, reasons
 
 
 def record(db: Database, actor: str, action: str, subject: str = "") -> None:
@@ -39,5 +39,6 @@ def latest(db: Database, limit: int, before: int | None = None, containing: str 
         ) ORDER BY number DESC LIMIT :limit
     """
     values = {"before": before or float("inf"), "text": containing.strip().lower(), "limit": limit}
-    values |= {"id": mentions.ID, "named": json.dumps(mentions.ids_named(db, containing))}
+    named = set(mentions.ids_named(db, containing))
+    values |= {"id": mentions.ID, "named": json.dumps([*named, *reasons.mentioning(db, named)])}
     return [Entry(*row) for row in db.execute(query, values)]

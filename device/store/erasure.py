@@ -15,7 +15,7 @@ from sqlite_utils import Database
 from device.base.ballast import drop_ballast_if_full
 from device.base.folder import DataFolder
 from device.base.private_files import append_private, write_private
-from device.store import audit, revisions, traces
+from device.store import audit, reasons, revisions, traces
 from device.store.database import Store, briefly_waiting, has, meta, new_id, path_of, scrub, set_meta, sizes, writing
 from device.store.following import check_editable
 from device.store.pictures import picture_digest
@@ -138,6 +138,7 @@ def reapply(db: Database, folder: DataFolder) -> int:
 
 def _delete(db: Database, person_id: str, actor: str) -> None:
     traces.erase(db, person_id)
+    reasons.forget_name(db, person_id)
     db.execute("UPDATE hits SET runner_up_score = NULL WHERE runner_up_id = ?", [person_id])
     pictures = db.execute("SELECT picture FROM photos WHERE person_id = ?", [person_id])
     digests = [(picture_digest(picture), person_id) for (picture,) in pictures]  # for an import under another name

@@ -5,13 +5,14 @@ import time
 
 from playwright.sync_api import expect
 
-from device.store import audit, erasure, lists, mentions, people, retention, users
+from device.backup.making import back_up
+from device.store import audit, erasure, lists, mentions, people, reasons, retention, users
 from device.store.database import new_id
 from tests.dashboard.site import NAME, PASSWORD
 from tests.support.browser import follow, log_in, new_page
 from tests.support.database import open_database
 from tests.support.processes import free_port
-from tests.support.records import DAY, in_format
+from tests.support.records import DAY, all_bytes, in_format
 
 
 def test_entries_are_shown_and_found_by_present_names_and_the_erased_have_none(browser, site, port, guard):
@@ -51,6 +52,17 @@ def test_each_kind_of_record_links_to_its_page(site, admin):
     links = dict(re.findall('href="([^"]+)"><(?:bdi|code)>([^<]+)', table))
     assert {"admin", "test", "Staff", "Desk", NAME, site.stranger.id[:8]} <= set(links.values())
     assert [path for path in links if "/audit" in path or admin.get(path).status_code != 200] == []
+
+
+def test_a_name_in_a_searchs_reason_is_shown_and_found_until_erased_even_if_enrolled_later(site, admin):
+    db = site.db
+    people.add(db, "Émile Zola", "test")
+    audit.record(db, "test", "search passes", reasons.without_names(db, "Did ÉMILE ZOLA meet Quillfeather?"))
+    back_up(db, site.folder)
+    later = people.add(db, "Quillfeather", "test")
+    assert re.search("Did .*><bdi>Émile Zola</bdi></a>.* meet", admin.read("/system/audit?q=zola"), re.DOTALL)
+    erasure.erase(db, site.folder, later, "test")
+    assert b"Quillfeather" not in all_bytes(site.folder)
 
 
 def test_a_former_name_goes_with_its_last_entry(site):

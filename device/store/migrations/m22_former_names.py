@@ -7,6 +7,7 @@ CREATE TABLE former_names (id TEXT PRIMARY KEY, name TEXT NOT NULL) WITHOUT ROWI
 INSERT OR REPLACE INTO former_names SELECT user_id, user FROM reviews WHERE user_id NOT IN (SELECT id FROM users);
 CREATE INDEX audit_by_actor ON audit (actor);
 CREATE INDEX audit_by_subject ON audit (subject);
+CREATE INDEX audit_searches ON audit (time) WHERE action GLOB 'search*';
 CREATE INDEX pass_faces_by_length ON pass_faces (length(picture)) WHERE kind = 'pooled';
 """
 
