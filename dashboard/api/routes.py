@@ -25,6 +25,7 @@ from dashboard.system import VERSION
 from device.review import verdicts
 from device.review.hit_json import HitJson, Output
 from device.store import lists, passes, pauses, people, reviews
+from device.store.following import follows
 from device.watchlist.enrolment_report import EnrolmentReport
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
@@ -123,7 +124,8 @@ def hold_hit(hit_id: str) -> Json:
 @operation(None, query=schemas.HitErasure)
 def erase_hit(hit_id: str) -> Response:
     """Erase a hit, unless it is on hold. If it had an exclusion, the header Doorsight-Exclusion says erased or kept."""
-    hit, both = hit_pages.stored_hit(hit_id), query(schemas.HitErasure).exclusion == "erase"
+    hit, asked = hit_pages.stored_hit(hit_id), query(schemas.HitErasure).exclusion
+    both = asked == "erase" if asked else not follows(database())
     had_one = verdicts.erase(database(), hit.id, user().id, with_exclusion=both)
     return Response(status=204, headers={"Doorsight-Exclusion": "erased" if both else "kept"} if had_one else {})
 

@@ -161,8 +161,11 @@ class NewReview(Input):
 
 
 class HitErasure(Input):
-    exclusion: Literal["erase", "keep"] = "erase"
-    """What becomes of an exclusion that was made from the hit. It holds a look-alike's face, and protects them."""
+    exclusion: Literal["erase", "keep"] | None = None
+    """What becomes of an exclusion that was made from the hit. It holds a look-alike's face, and protects them.
+
+    By default it is erased, except on a follower, which cannot do that.
+    """
 
 
 class HitChange(Input):

@@ -24,8 +24,8 @@ FAINT_CONFIDENCE = 0.25
 """Of a face that is hidden though it is never tracked. Lowering it blurs more that is no face."""
 SEARCH_WIDTH = 64
 """Pixels at most, of the person's face in the search for others. Halving it misses some that are oddly lit."""
-VEIL_CELLS = 3
-"""To a face's width, where the body could be a face: enough for clothes' cut and shade. At 4, some dim faces match."""
+VEIL_CELLS = 2
+"""To a face's width, where the body could be a face: enough for the clothes' shades. At 3 a near face can match."""
 USUAL_SKIN = (-0.05, 0.25)
 """The tint of a fair one in white light, as the logarithms of blue and of red over green."""
 SKIN_SPREAD = 0.2

@@ -1,5 +1,7 @@
 """The Hits list, the System page, tokens and the report, in real Chromium."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -8,6 +10,7 @@ from device.store import tokens, users
 from device.store.database import set_meta, writing
 from tests.dashboard.site import NAME, PASSWORD
 from tests.support.browser import follow, log_in, new_page, press
+from tests.support.processes import wait_until
 
 SELECTED = "getSelection().toString()"
 
@@ -44,6 +47,7 @@ def test_a_filter_by_time_outlasts_a_verdict_and_an_erasure(site, page):
 
 
 def test_open_pages_refresh_and_keep_what_is_typed_or_selected(site, page):
+    page.add_init_script("const wait = setTimeout; setTimeout = (act, ms) => wait(act, ms / 10)")
     page.goto("/hits")
     page.get_by_label("Name").fill("half a na")
     site.copy_hit(-5, camera="Side door")
@@ -78,3 +82,14 @@ def test_a_demoted_admins_token_is_listed_as_a_reviewers_and_a_printed_report_na
     printed = page.locator("body").inner_text()
     assert all(words in printed for words in ("By camera", "lower bound", site.appliance.device_id))
     assert not any(words in printed for words in (NAME, "Export CSV", "Last month"))
+
+
+def test_system_says_connected_under_no_fault_that_says_otherwise(open_site, db, broker):
+    earlier = {"id": "1", "kind": "broker", "subject": "broker", "text": "Alerts cannot reach the broker.", "since": 0}
+    with writing(db):
+        set_meta(db, "faults", json.dumps([earlier]))
+    site = open_site(mqtt=broker.url)
+    guard = site.visitor("guard")
+    wait_until(lambda: site.appliance.faults.active and not site.appliance.mqtt.problem)
+    shown = guard.read("/system")
+    assert [words in shown for words in (earlier["text"], "Recovering", "Connected")] == [True, True, False]

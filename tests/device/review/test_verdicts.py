@@ -94,10 +94,14 @@ def test_a_verdict_overrules_no_review_that_its_user_has_not_seen(open_site):
     assert len(admin.get(path).json["reviews"]) == 4
 
 
-@pytest.mark.parametrize(("query", "told"), [("?exclusion=keep", "kept"), ("", "erased")])
-def test_the_api_says_what_became_of_an_erased_hits_exclusion(site, query, told):
+@pytest.mark.parametrize(
+    ("query", "follower", "told"), [("?exclusion=keep", False, "kept"), ("", False, "erased"), ("", True, "kept")]
+)
+def test_the_api_says_what_became_of_an_erased_hits_exclusion(site, query, follower, told):
     api, hit = site.api(), site.hit
     api.post(f"/api/v1/hits/{hit.id}/reviews", json={"verdict": "rejected", "exclude_days": 90})
+    if follower:
+        site.db.execute("INSERT INTO meta VALUES ('leader_url', 'https://leader.example')")
     assert api.delete(f"/api/v1/hits/{hit.id}?exclusion=maybe").status_code == 400
     answer = api.delete(f"/api/v1/hits/{hit.id}{query}")
     assert (answer.status_code, answer.headers["Doorsight-Exclusion"]) == (204, told)
