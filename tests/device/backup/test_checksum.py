@@ -23,8 +23,9 @@ def is_accepted(path):
 
 
 def dump(path):
+    """Without the counters that are at 0, which mean the same as none."""
     with closing(sqlite3.connect(path)) as db:
-        return list(db.iterdump())
+        return [line for line in db.iterdump() if not ("sqlite_sequence" in line and line.endswith(",0);"))]
 
 
 @pytest.fixture
