@@ -168,9 +168,11 @@ def test_a_followers_verdict_overrules_only_one_that_it_had_and_withdraws_the_ex
     fleet.settle()
     assert [hit_search.get(box.db, hit).verdict for box in fleet.boxes[:2]] == [stands] * 2
     assert [LOOK_ALIKE in bytes_in(box.folder.path) for box in fleet.boxes] == [False] * 3
+    first = fleet.leader.db["hits"].get(hit)["review_seconds"]
     judge(door, hit, "chief", "rejected")
     fleet.settle()
     assert [hit_search.get(box.db, hit).verdict for box in fleet.boxes[:2]] == ["rejected"] * 2
+    assert fleet.leader.db["hits"].get(hit)["review_seconds"] == first
 
 
 def test_a_hit_erased_on_a_follower_leaves_its_exclusion(fleet):
