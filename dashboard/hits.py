@@ -63,9 +63,9 @@ def show(hit_id: str) -> str:
 @blueprint.get("/<hit_id>/<any(face, best, scene):kind>.jpg")
 @reviewer
 def picture(hit_id: str, kind: str) -> Response:
-    """`face` raised the hit, often from afar. `best` is the clearest of its whole pass."""
-    if kind == "best" and (faces := passes.faces(database(), stored_hit(hit_id).id, limit=1)):
-        return jpeg_response(faces[0].picture)
+    """`face` raised the hit, often from afar. `best` is the one that counts for most in its whole pass."""
+    if kind == "best" and (best := passes.best_face(database(), stored_hit(hit_id).id)):
+        return jpeg_response(best)
     return jpeg_response(hit_search.picture(database(), hit_id, "scene" if kind == "scene" else "face"))
 
 

@@ -142,7 +142,7 @@ def get_face(hit_id: str) -> Response:
 @reviewer
 @operation("image/jpeg")
 def get_best_face(hit_id: str) -> Response:
-    """The clearest view of that face in its whole pass."""
+    """The best view of that face in its whole pass."""
     return hit_pages.picture(hit_id, "best")
 
 

@@ -96,7 +96,7 @@ def _require(db: Database, hit_id: str) -> StoredHit:
 
 def _exclude(db: Database, hit: StoredHit, actor: str, days: float) -> str:
     """The pass's best face, the views that raised the hit, which may be far poorer, and then its next best."""
-    if not (pooled := [face.crop for face in passes.faces(db, hit.id) if face.kind == "pooled"]):
+    if not (pooled := passes.pooled(db, hit.id)):
         raise UserError("This box holds no face of that pass to exclude. Reject the hit without an exclusion.")
     withdraw_exclusions(db, hit, actor)
     best, *rest = pooled

@@ -173,7 +173,7 @@ def live(folder, context, name="H.264"):
             options = ["--mqtt", broker.url, *(["--camera", camera.url] if more else [])]
             with broker.subscriber() as alarm, daemon(context, *options) as process:
                 began = more and next(time.time() for line in process.stderr if "is online" in line)
-                time.sleep(24)
+                time.sleep(18)
                 before = cpu_of(process)
                 time.sleep(60)
                 figures = {"case": case, "cpu_s_a_minute": round(cpu_of(process) - before, 2)}

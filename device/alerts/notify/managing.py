@@ -18,6 +18,14 @@ from device.store.destinations import Choices, Destination
 from models.errors import UserError
 
 MAX_URL = 4000
+SERVICES = {
+    "ntfy.sh": "ntfys://ntfy.sh/TOPIC",
+    "api.pushover.net": "pover://USER_KEY@TOKEN",
+    "api.telegram.org": "tgram://BOT_TOKEN/CHAT_ID",
+    "discord.com": "discord://WEBHOOK_ID/WEBHOOK_TOKEN",
+    "hooks.slack.com": "slack://TOKEN_A/TOKEN_B/TOKEN_C",
+}
+"""Hosts whose https address people paste. As a webhook each would get names, and an ntfy topic is open to anyone."""
 
 
 def add(db: Database, name: str, url: str, actor: str, **choices: Any) -> Destination:
@@ -60,4 +68,6 @@ def _checked(url: str) -> str:
     if url.endswith("…"):
         raise UserError("That is the URL as it is shown, without its secrets. Type it in full.")
     sender_for(url)
+    if url.lower().startswith("http") and (form := SERVICES.get(urlsplit(url).hostname or "")):
+        raise UserError(f"An http or https URL is a webhook, which would send this service names. Write {form}.")
     return url

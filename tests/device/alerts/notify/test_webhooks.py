@@ -15,6 +15,7 @@ from device.service import faults
 from device.service.faults import Faults, Trouble
 from device.store import cameras, destinations, erasure, lists, outbox, people
 from device.store.database import writing
+from models.errors import UserError
 from tests.device.alerts.parts import alerting, ids, thread_of, validator
 from tests.support.processes import free_port, wait_until
 from tests.support.receivers import HANG, TRICKLE, Receiver
@@ -211,3 +212,9 @@ def test_a_certificate_must_be_trusted(db, tmp_path, monkeypatch):
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
         assert managing.try_out(db, webhook, LETTERHEAD, "test") is None
     assert [post.json["type"] for post in receiver.posts] == ["doorsight.test"]
+
+
+def test_a_public_services_own_address_is_not_made_a_webhook():
+    with pytest.raises(UserError, match=r"would send this service names\. Write ntfys://ntfy\.sh/TOPIC"):
+        managing._checked("https://NTFY.sh/front-door")
+    assert managing._checked("https://panel.example.org/ntfy.sh")
