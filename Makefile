@@ -28,7 +28,7 @@ demo-offline: assets
 	$(BIN)/doorsight --models .test-assets/models demo $(ARGS)
 
 test: lint assets system-packages
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 # The trial with ntfy needs micromamba.
 test-slow: assets system-packages slow-packages

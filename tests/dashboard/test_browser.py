@@ -250,7 +250,7 @@ def test_photos_and_folders_can_be_dropped(browser, site, port, tmp_path):
 
 
 def test_a_camera_is_discovered_and_added_by_onvif(browser, site, port, monkeypatch):
-    site.appliance.__exit__()  # the mock names a stream that nobody serves, so nothing may connect to it
+    site.appliance.__exit__(None)  # the mock names a stream that nobody serves, so nothing may connect to it
     with MockCamera("p@ssword") as mock, new_page(browser, f"http://127.0.0.1:{port}") as page:
         monkeypatch.setattr(discovery, "MULTICAST", mock.target)
         log_in(page, "admin", PASSWORD)

@@ -68,10 +68,13 @@ def test_enrolment_review_and_erasure_across_daemons(tmp_path, folders, models, 
             )
             wait_until(lambda: page.goto("/fleet") and page.get_by_text("Up to date").count() == count)
             expect(page.get_by_text("1 of 1 online")).to_have_count(count)
+            leader.run("people", "add", "Walker", orl_path(7))
+            wait_until(lambda: doors[0].db.table("features").count)
             with browser.new_page(chromium, daemons[0].url) as at_door:
                 browser.log_in(at_door, "chief", PASSWORD)
                 camera_id = json.loads(alarm.on("door-0/health")[-1].payload)["cameras"][0]["id"]
                 at_door.goto(f"/cameras/{camera_id}")
+                at_door.get_by_label("Who is walking").fill("Walker")
                 at_door.get_by_role("button", name="Start a walk test").click()
                 expect(page.locator("#banner")).to_contain_text("Box door-0: A walk test is on", timeout=30_000)
             page.reload()
