@@ -40,7 +40,7 @@ class Settings(BaseSettings):
     """The dashboard's address as others reach it, for the links in hits. By default, `listen`."""
 
     mqtt: Annotated[str, _checked_by(parse_broker), Field(repr=False)] = ""
-    """The broker, as mqtts://USER:PASSWORD@HOST:PORT, or mqtt:// for no TLS. With none, nothing is published."""
+    """The broker, as mqtts://USER:PASSWORD@HOST:PORT, or mqtt:// for no TLS. By default, that of `broker.json`."""
     mqtt_ca: Path | None = None
     """A PEM file with the broker's private certificate authority. By default, the system's authorities."""
     mqtt_certificate: Path | None = None
@@ -71,7 +71,7 @@ class Settings(BaseSettings):
     keep_unmatched_minutes: float = Field(15, ge=0, le=60 * 24 * 30)
     """How long a pass that matched nobody is kept. With 0 it is never written."""
     keep_hits_days: float = Field(30, gt=0, le=3650)
-    """How long hits and their pictures are kept, unless on hold."""
+    """How long hits that are not on hold, their pictures, and imports' reports are kept."""
     keep_audit_days: float = Field(365, gt=0, le=3650)
     """How long the audit trail, and the counts in reports, are kept."""
     quota_mb: float = Field(10_000, gt=0)
