@@ -1,1 +1,1 @@
-"""The JSON API: people, lists, hits, reviews, passes, cameras and health."""
+"""The JSON API: people, lists, hits, reviews, passes, searches, cameras and health."""

@@ -1,7 +1,7 @@
 """What the API takes and gives. The OpenAPI document is made from these."""
 
 from datetime import date, datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, computed_field
 
@@ -10,6 +10,8 @@ from device.recognition.faces.flaws import Flaw
 from device.review.hit_json import HitJson, Output, ReviewJson, Verdict
 from device.service.unjudged import REMEDIES
 from device.store.exclusions import MAX_DAYS
+
+Json = dict[str, Any]
 
 
 class PersonJson(Output, title="Person"):
@@ -170,3 +172,7 @@ class HitErasure(Input):
 
 class HitChange(Input):
     held: bool
+
+
+def dumped(schema: type[Output], record: Any) -> Json:
+    return schema.model_validate(record).model_dump(mode="json")

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from dashboard import search as search_pages
 from dashboard import search_request
-from dashboard.api import routes, schemas
+from dashboard.api import people, schemas
 from dashboard.api.openapi import operation
-from dashboard.api.routes import Json
+from dashboard.api.schemas import Json, dumped
 from dashboard.current import database
 from dashboard.inputs import PersonFields
 from dashboard.permissions import upload
@@ -107,7 +107,7 @@ def get_candidate_face(search_id: str, pass_id: str) -> Response:
 @operation(schemas.Enrolment, body=NamedPerson, status=201)
 def enrol_candidate(search_id: str, pass_id: str) -> tuple[Json, int]:
     """Enrol a candidate or a companion as a new person."""
-    return routes.enrolment(search_pages.enrol_from(search_id, pass_id))
+    return people.enrolment(search_pages.enrol_from(search_id, pass_id))
 
 
 def _json(search: Search) -> Json:
@@ -125,4 +125,4 @@ def _json(search: Search) -> Json:
         seen(one.passer) | {"score": one.score, "match": one.match, "companions": list(map(seen, one.companions))}
         for one in (ranking.candidates if ranking else ())
     ]
-    return SearchJson.model_validate(record).model_dump(mode="json")
+    return dumped(SearchJson, record)

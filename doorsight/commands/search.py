@@ -9,7 +9,7 @@ import click
 
 from device.capture.orientation import UNCORRECTED, Correction
 from device.store import COMMAND_LINE
-from doorsight.commands.people import face_option
+from doorsight.commands.people.common import face_option
 from doorsight.context import Context, with_context
 from doorsight.correcting import pixel_aspect_option, rotation_option
 from doorsight.output import json_option, listing, printable, progress_bar

@@ -8,16 +8,17 @@ PUBLIC = {"static", "login.login", "login.setup", "monitoring.healthz"}
 REVIEWERS = {
     "account": {"index", "change_password"},
     "alarms": {"state", "acknowledge_hits", "acknowledge_fault"},
-    "api": {"document", "list_people", "get_person", "get_portrait"}
-    | {"list_hits", "get_hit", "get_face", "get_scene", "list_reviews", "add_review", "list_passes", "get_pass"}
-    | {"get_best_face", "list_lists", "list_cameras", "get_health"},
+    "api": {"document", "list_lists", "list_cameras", "get_health"},
     "hits": {"index", "show", "picture", "give_verdict"},
+    "hits_api": {"list_hits", "get_hit", "get_face", "get_best_face", "get_scene", "list_reviews", "add_review"}
+    | {"list_passes", "get_pass"},
     "lists": {"index"},
     "live": {"index", "latest", "picture"},
     "login": {"logout"},
     "monitoring": {"metrics"},
     "passes": {"index", "show", "best_face"},
     "people": {"index", "show", "portrait", "photo", "exclusion"},
+    "people_api": {"list_people", "get_person", "get_portrait"},
     "reports": {"index", "export"},
     "system": {"index"},
 }
@@ -67,7 +68,7 @@ def test_a_token_opens_only_the_api_and_only_to_its_role(site, routes):
     client = site.api("admin", "reviewer")
     for endpoint, method, path in routes:
         status = client.open(path, method=method).status_code
-        if not endpoint.startswith(("api.", "search_api.", "monitoring.")):
+        if not endpoint.partition(".")[0].endswith(("api", "monitoring")):
             assert status in (302, 401), endpoint
         else:
             assert status not in (401, 403) if for_reviewers(endpoint) else status == 403, endpoint
