@@ -22,6 +22,8 @@ FAINTEST_BYTES = 3000
 """A face of 33 pixels with no body, gliding by in a second, adds about 4,000 at ordinary quality."""
 FAINTEST_LIVE_BYTES = 1500
 """A camera's frames before the alarm are of no use any more, so it must come in the first few."""
+DIMMEST = 64
+"""A picture's mean grey level. In a dimmer one a face may add no more bytes than the camera's clock does."""
 MOST_LIVE_PIXELS = 64 * 1920 * 1080
 """In a camera's group of pictures. Catching up on more would make a hit late."""
 _CODECS = ("h264", "hevc")
@@ -133,11 +135,12 @@ class Dozing:
         return self._moved
 
     def _differs(self, frame: Frame) -> bool:
-        """From the first picture since anything last moved."""
+        """From the first picture since anything last moved. Nothing is still in a picture too dim to tell."""
         first, rect = not self._motion.has_reference, self._motion.changed(frame.luma)
         if first:
             self._motion.searched()
-        return not (first or rect is None or _is_caption(rect.tolist(), frame.size))
+            return bool(frame.luma[::8, ::8].mean() < DIMMEST)
+        return not (rect is None or _is_caption(rect.tolist(), frame.size))
 
 
 def _is_caption(rect: list[float], size: tuple[int, int]) -> bool:

@@ -14,8 +14,8 @@ LEAST_PACKETS, MOST_PACKETS = 4, 1000
 """In a shorter group there is nothing to save, and a longer one is too much to hold back."""
 LENGTH_SLACK = 2
 """Packets. Where keyframes come by the clock, groups differ a little."""
-FACE_SHARE, FACE_BYTES = 1 / 20, 700
-"""The coarser a stream, the less a small face adds in passing: about this share of a keyframe, and these at least."""
+FACE_SHARE = 1 / 20
+"""The coarser a stream, the less a small face adds in passing: about this share of a keyframe."""
 LOWEST_ALARM = 100
 """Bytes."""
 ALARM_MARGIN = 2
@@ -83,6 +83,6 @@ class PacketSizes:
         summed = np.cumsum(np.r_[0, from_the_others - self._leak])
         highest = float((summed - np.minimum.accumulate(summed)).max())
         # What is spent on nothing is what a rate control has to give to a person, unnoticed.
-        ceiling = min(self._faintest, max(FACE_SHARE * usual[0], FACE_BYTES) - usual[1:].mean())
+        ceiling = min(self._faintest, FACE_SHARE * usual[0] - usual[1:].mean())
         if highest <= ceiling:
             self._usual, self._alarm = usual.tolist(), min(max(ALARM_MARGIN * highest, LOWEST_ALARM), ceiling)

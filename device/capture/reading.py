@@ -9,7 +9,7 @@ from av.container import InputContainer
 
 from device.capture.dozing import Dozing
 from device.capture.ffmpeg import pixel_aspect, seconds
-from device.capture.stream_clock import LONG_GAP
+from device.capture.stream_clock import JUMP, LONG_GAP
 
 _MOST_PACKETS_BEFORE_A_PICTURE = 2000
 _MOST_FAILED_READS_IN_A_ROW = 100
@@ -32,6 +32,8 @@ class Read(NamedTuple):
     """Frames that damage took, just before this one."""
     skipped: int
     """Those that were left undecoded, since nothing changed in them."""
+    overtaken: int
+    """More of those, which belong before the previous picture: in an open group, they are stored after the keyframe."""
     pixel_aspect: float | None
 
 
@@ -155,8 +157,7 @@ class Reading:
         if self._wary and stamp is not None and self._given_up[0] < stamp < self._given_up[1]:
             return  # Damage upsets the decoder's order. This frame has been counted as lost.
         lost = self._lost_before(stamp) if self._wary else 0
-        passed = self._last if self._wary else stamp
-        skipped = sum(one < passed for one in self._owed) if self._dozing.lately and passed is not None else 0
+        skipped, overtaken = self._left_out(stamp)
         if stamp is not None:
             self._given_up = (stamp - LONG_GAP if self._last is None else self._last, stamp) if lost else self._given_up
             self._owed = deque((one for one in self._owed if one > stamp), self._owed.maxlen)
@@ -166,7 +167,14 @@ class Reading:
         self._wary, self._refused = max(self._wary - 1, 0), 0
         self._skipped *= bool(self._wary)
         self.lost, self.damaged = self.lost + lost, self.damaged + picture.is_corrupt
-        yield Read(picture, stamp, lost, skipped, pixel_aspect(self._stream))
+        yield Read(picture, stamp, lost, skipped, overtaken, pixel_aspect(self._stream))
+
+    def _left_out(self, stamp: float | None) -> tuple[int, int]:
+        """Since the last picture, and just before it. Any other stamp that is owed comes after a jump."""
+        if not self._dozing.lately or stamp is None or (last := self._last) is None:
+            return 0, 0
+        since = 0 if self._wary else sum(last < one < stamp for one in self._owed)
+        return since, sum(last - JUMP < one < last for one in self._owed)
 
     def _lost_before(self, stamp: float | None) -> int:
         """The packets that gave no picture or, where packets may themselves be gone, the frames that fit the hole."""

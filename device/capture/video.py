@@ -96,8 +96,9 @@ class Video:
             assert read
             if index < 0:
                 turn, self.clock = _orientation(read.picture), _recorders_clock(stream, read.stamp)
-            index += 1 + read.lost + read.skipped
-            time = clock.time(read.stamp, following and following.stamp, read.lost + read.skipped)
+            missing = read.lost + read.skipped + (following.overtaken if following else 0)
+            index += 1 + missing
+            time = clock.time(read.stamp, following and following.stamp, missing)
             orientation = self._correction.of(turn.tagged(read.pixel_aspect))
             yield Frame("file", index, time, read.picture, orientation=orientation)
 

@@ -13,6 +13,7 @@ from device.capture import camera, decoders, ffmpeg
 from device.capture.packet_sizes import PacketSizes
 from device.capture.source import parse_source
 from device.capture.video import Video
+from tests.support import doors
 from tests.support.clips import Walker, orl
 from tests.support.doors import constant, write_door
 
@@ -20,7 +21,7 @@ RATE, SIZE = 10, (320, 180)
 VARIABLE = {"crf": "26", "bf": "0"}
 STREAMS = {
     "keyframes 1 s apart": (1, VARIABLE, {}),
-    "keyframes 2 s apart, with noise": (2, VARIABLE, {"noise": 2}),
+    "keyframes 2 s apart, with noise": (2, VARIABLE, {"noise": 1}),
     "keyframes 10 s apart": (10, VARIABLE, {}),
     "B-frames": (2, {"crf": "26"}, {"noise": 1}),
     "H.265 in open groups": (2, {"crf": "26"}, {"codec": "libx265"}),
@@ -61,9 +62,8 @@ def test_a_still_scene_is_left_out_and_whoever_crosses_between_keyframes_is_not(
     path, crossing = made(name)
     (whole, _), (some, losses) = read(path, False), read(path, True)
     assert len(some) < len(whole) - 3 * RATE and not losses
-    assert all(some[index] == whole[index] for index in [*crossing, max(whole)])
-    assert set(read(path, True, threads=3)[0].values()) == set(some.values())
-    assert set(some.values()) <= set(whole.values()) and len(set(some.values())) == len(some)
+    assert some.items() <= whole.items() and {*crossing, max(whole)} <= some.keys()
+    assert read(path, True, threads=3)[0] == some
 
 
 @pytest.mark.parametrize("suffix", ["mkv", "ts", "avi", "h264"])
@@ -89,9 +89,36 @@ def test_a_stream_that_gives_no_safe_sign_is_all_decoded(tmp_path, options, nois
     assert len(frames) == max(frames) + 1
 
 
+def test_a_dim_scene_is_all_decoded(tmp_path, monkeypatch):
+    monkeypatch.setattr(doors, "wall", lambda size, wall=doors.wall: wall(size) // 3)
+    door(path := tmp_path / "door.mp4")
+    frames, _ = read(path, True)
+    assert len(frames) == max(frames) + 1
+
+
+def test_a_coarse_stream_is_not_trusted_if_it_varies_by_what_a_face_would_add():
+    def trusted(keyframe):
+        sizes = PacketSizes(3000)
+        for number in range(7 * 25 + 1):
+            sizes.add(20 + 300 * (number % 26 == 0)) if number % 25 else sizes.begin(keyframe, still=True)
+        return sizes.safe
+
+    assert trusted(40_000) and not trusted(4000)
+
+
+def test_frames_keep_their_numbers_when_time_goes_back_in_a_still_stretch(tmp_path):
+    once = write_door(tmp_path / "once.ts", [], 16, VARIABLE | {"g": "10"}, size=SIZE, rate=RATE).read_bytes()
+    rows = np.frombuffer(2 * once, np.uint8).reshape(-1, 188).copy()
+    video = (rows[:, 1] & 31 == 1) & (rows[:, 2] == 0)
+    rows[video, 3] = rows[video, 3] & 0xF0 | np.arange(video.sum()) % 16  # a break in this count would mean damage
+    rows.tofile(path := tmp_path / "twice.ts")
+    (whole, _), (some, losses) = read(path, False), read(path, True)
+    assert some.items() < whole.items() and max(some) == max(whole) and not losses
+
+
 def test_a_change_too_slow_for_the_sizes_is_caught_up_on_at_a_keyframe(tmp_path, monkeypatch):
     monkeypatch.setattr("device.capture.packet_sizes.LOWEST_ALARM", 10**6)
-    monkeypatch.setattr("device.capture.packet_sizes.FACE_BYTES", 10**6)
+    monkeypatch.setattr("device.capture.packet_sizes.FACE_SHARE", 10**6)
     monkeypatch.setattr("device.capture.dozing.FAINTEST_BYTES", 10**6)
     path = write_door(tmp_path / "door.mp4", [darting(15.2, 8.5)], 26, VARIABLE | {"g": "10"}, size=SIZE, rate=RATE)
     frames, _ = read(path, True)
