@@ -109,15 +109,12 @@ def add_to_person(search_id: str, pass_id: str) -> ResponseReturnValue:
 
 def enrol_from(search_id: str, pass_id: str, person_id: str | None = None) -> EnrolmentReport:
     """As a new person, under the name and details in the request's form, or as more photos of this one."""
-    if (search := kept_search(search_id)).in_clip:
+    if kept_search(search_id).in_clip:
         passer = _in_clip(search_id, pass_id)
         faces = faces_to_enrol(appliance().models.embedder, passer.width, [crop_from(one) for one in passer.faces])
     else:
         faces = stored_faces(pass_id)
-    report = enrol_new_person(faces) if person_id is None else enrol_more(person_id, faces)
-    if search.in_clip and report.person_id:
-        search.enrolled.append(report.person_id)
-    return report
+    return enrol_new_person(faces) if person_id is None else enrol_more(person_id, faces)
 
 
 def _in_clip(search_id: str, pass_id: str) -> Passer:

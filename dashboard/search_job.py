@@ -15,6 +15,7 @@ from device.search.query import Query
 from device.search.ranking import Ranking
 from device.service.appliance import Appliance
 from device.store.database import has, new_id
+from device.store.erasure import count_erased
 from models.errors import UserError, in_words
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,8 @@ class Search:
     query: Query
     reason: str
     in_clip: bool
+    erasures: int
+    """How many there had been when it began."""
     id: str = field(default_factory=new_id)
     began: float = field(default_factory=time.time)
     progress: float = 0.0
@@ -44,8 +47,6 @@ class Search:
     problem: str | None = None
     remarks: list[str] = field(default_factory=list)
     """On a poor query, or a damaged clip."""
-    enrolled: list[str] = field(default_factory=list)
-    """The people who were enrolled from its clip."""
     finished: threading.Event = field(default_factory=threading.Event)
     forgotten: threading.Event = field(default_factory=threading.Event)
 
@@ -57,9 +58,9 @@ class Search:
         return self.result.ranking(db) if isinstance(self.result, HeldScores) else self.result
 
     def outlives_its_subject(self, db: Database) -> bool:
-        """Whether it holds the face or the feature of someone, or of a pass, that has been erased."""
-        sources = [("passes", self.query.pass_id), *(("people", one) for one in (self.query.person_id, *self.enrolled))]
-        return any(source and not has(db, table, source) for table, source in sources)
+        """Whether it may hold the face, the feature or the name of someone, or of a pass, that has been erased."""
+        sources = (("passes", self.query.pass_id), ("people", self.query.person_id))
+        return count_erased(db) != self.erasures or any(one and not has(db, table, one) for table, one in sources)
 
 
 Work = Callable[[Database, Callable[[float], None]], Ranking | HeldScores]

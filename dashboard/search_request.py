@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from flask import current_app, request
+from flask import abort, current_app, request
 from pydantic import Field
 from sqlite_utils import Database
 
@@ -15,7 +15,7 @@ from dashboard.current import appliance, database, found
 from dashboard.inputs import PHOTOS_BYTES, Timed, parsed
 from dashboard.people import stored_person
 from dashboard.permissions import user
-from dashboard.search_job import Search, Searches
+from dashboard.search_job import KEPT_MINUTES, Search, Searches
 from device.base.periods import ALWAYS
 from device.capture.video import Video
 from device.search import query as queries
@@ -26,6 +26,7 @@ from device.search.query import Query
 from device.search.ranking import Ranking, Scorer
 from device.search.recordings import Loss, Recording, Skipped
 from device.store import passes
+from device.store.erasure import count_erased
 from device.store.passes import Scope
 from device.watchlist.choice import SeveralFaces, choose
 from device.watchlist.photo_files import Unusable, decode_photo
@@ -57,7 +58,9 @@ def searches() -> Searches:
 
 
 def kept_search(search_id: str) -> Search:
-    return found(searches().get(database(), search_id), "search")
+    if not (search := searches().get(database(), search_id)):
+        abort(404, f"There is no such search. Each is forgotten after {KEPT_MINUTES} minutes, or if anyone is erased.")
+    return search
 
 
 def start_search(ask: bool = False) -> Search:
@@ -71,7 +74,9 @@ def start_search(ask: bool = False) -> Search:
         raise UserError("A clip is searched whole. Clear the cameras and times, or leave out the clip.")
     searches().check_room(bool(clip))
     query = _query(fields, ask)
-    search = Search(query, reason, bool(clip), remarks=[query.warning] if query.warning else [])
+    search = Search(
+        query, reason, bool(clip), count_erased(database()), remarks=[query.warning] if query.warning else []
+    )
     record = partial(record_search, database(), user().id, "search clip" if clip else "search passes", reason, query)
     if clip:
         _start_on_clip(search, record, clip)

@@ -15,6 +15,7 @@ from device.recognition.faces.flaws import Flaw
 from device.recognition.matching.matcher import Match, Matcher
 from device.recognition.outcomes import Pass
 from device.store.database import has
+from device.store.erasure import count_erased
 from device.store.pictures import jpeg
 from models.errors import UserError
 
@@ -91,7 +92,7 @@ class WalkTests:
     def start(self, db: Database, camera: str, walker: str, matcher: Matcher) -> None:
         if walker not in matcher.gallery.people:
             raise UserError("That person cannot match just now. They may have expired, or still be being prepared.")
-        test = WalkTest(walker, matcher, _erasures(db))
+        test = WalkTest(walker, matcher, count_erased(db))
         with self._lock:
             self._tests[camera], self._ends[camera] = test, time.monotonic() + WALK_TEST_SECONDS
 
@@ -139,11 +140,10 @@ class WalkTests:
             self._follow_erasures(db, camera)
 
     def _follow_erasures(self, db: Database, camera: str) -> None:
-        """Any face that matched nobody could be the erased person's."""
         if not (test := self._tests.get(camera)):
             return
         named = {test.walker, *(one.person for one in test.walks if one.person)}
-        gone, erasures = {one for one in named if not has(db, "people", one)}, _erasures(db)
+        gone, erasures = {one for one in named if not has(db, "people", one)}, count_erased(db)
 
         def cleared(test: WalkTest) -> WalkTest:
             walks = tuple(one for one in test.without_faces().walks if one.person not in gone)
@@ -163,7 +163,3 @@ class WalkTests:
         with self._lock:
             self._ends.pop(camera, None)
             self._tests.pop(camera, None)
-
-
-def _erasures(db: Database) -> int:
-    return db.table("erased").count

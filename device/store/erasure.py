@@ -114,6 +114,11 @@ def erased_in(db: Database) -> set[str]:
     return {person_id for (person_id,) in db.execute("SELECT id FROM erased")}
 
 
+def count_erased(db: Database) -> int:
+    """When it rises, faces that are in memory under no name must go, since any could be the erased person's."""
+    return db.table("erased").count
+
+
 def erased_ids(folder: DataFolder) -> set[str]:
     return ids_in(folder.erased.read_bytes()) if folder.erased.exists() else set()
 

@@ -58,7 +58,7 @@ def test_from_a_photo_of_two_to_the_companion_and_to_enrolling_from_a_clip(brows
         expect(page.get_by_text("Erased")).to_be_visible()
         page.goto("/system/audit?q=Case+8")
         expect(page.get_by_role("cell", name="Search clip")).to_be_visible()
-    assert [one.in_clip for one in site.app.extensions["searches"].everyone(site.db)] == [False]
+    assert site.app.extensions["searches"].everyone(site.db) == []
     entries = site.db.execute("SELECT action, subject FROM audit WHERE action GLOB 'search*'").fetchall()
     assert entries == [("search passes", "Case <b>7</b>"), ("search clip", "Case 8"), ("search from pass", site.hit.id)]
 
@@ -104,7 +104,7 @@ def test_a_clip_waits_for_the_loop_has_no_name_on_disk_and_goes_when_cancelled(s
 def test_a_result_leaves_the_memory_unasked(site, admin, monkeypatch, cause):
     monkeypatch.setattr(search_job, "CHECK_SECONDS", 0.05)
     monkeypatch.setattr(search_job, "KEPT_MINUTES", 0.01 if cause == "age" else 30)
-    path = started(admin, person_id=site.hit.person_id)
+    path = started(admin, photo=upload(png(LISTED)))
     kept = site.app.extensions["searches"].everyone(site.db)
     if cause == "erasure":
         erasure.erase(site.db, site.folder, site.hit.person_id, "test")
