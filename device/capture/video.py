@@ -25,6 +25,8 @@ _FIRST_YEAR = 2000
 """A recorder whose clock is earlier has not had it set."""
 # FFmpeg would draw a text file as a film, and follow a playlist to other files.
 _NOT_VIDEO = frozenset(["tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash"])
+# It would take timestamps that start again for ones that have wrapped, and put a day between them.
+_OPTIONS = {"protocol_whitelist": "file", "correct_ts_overflow": "0"}
 
 
 class Video:
@@ -113,7 +115,7 @@ def count_video_tracks(path: str | Path) -> int:
 
 def _open(path: Path) -> InputContainer:
     try:
-        return open_input(str(path), None, {"protocol_whitelist": "file", **DECODER_OPTIONS})
+        return open_input(str(path), None, _OPTIONS | DECODER_OPTIONS)
     except av.FFmpegError as error:
         if isinstance(error, PermissionError):
             raise _refusal(path, "permission denied", "Make it readable by this user") from None

@@ -49,6 +49,7 @@ def test_a_walk_test_tells_the_walker_from_strangers_and_ends_with_a_verdict(pag
         expect(page.locator(".walk .good").last).to_have_text("Found")
         stranger.scroll_into_view_if_needed()
         wait_until(lambda: stranger.locator("img").evaluate("one => one.naturalWidth"))
+        expect(page.locator("#walks")).to_contain_text("A bad miss looks like a stranger")
         assert "Missed" not in page.locator("#walks").inner_text()
         assert site.db["passes"].count == stored
         assert site.appliance.matcher.traffic is learnt

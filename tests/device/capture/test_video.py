@@ -75,6 +75,15 @@ def test_variable_frame_rate(tmp_path):
     assert [frame.time for frame in frames] == pytest.approx([0, 0.05, 0.5, 27, 27.1])
 
 
+@pytest.mark.parametrize("start", [500, 2**33 / 90_000 - 0.3], ids=["restart", "wrap"])
+def test_timestamps_that_fall_back_a_long_way_add_no_time(tmp_path, start):
+    late = write_clip(tmp_path / "late.ts", times=[start + number / RATE for number in range(12)])
+    (joined := tmp_path / "joined.ts").write_bytes(late.read_bytes() + write_clip(tmp_path / "new.ts").read_bytes())
+    with Video(joined) as video:
+        times = [frame.time for frame in video]
+    assert len(times) == 24 and times == sorted(times) and times[-1] < 2
+
+
 def test_resolution_and_timestamps_can_start_again(tmp_path):
     parts = [write_clip(tmp_path / "part.ts", 30, size=size).read_bytes() for size in [(128, 96), (256, 144)]]
     (tmp_path / "joined.ts").write_bytes(b"".join(parts))
