@@ -7,6 +7,9 @@ import logging
 import os
 import pkgutil
 import sqlite3
+import sys
+import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +68,21 @@ def main() -> None:
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    doorsight(obj=Context(_path("DOORSIGHT_DATA"), _path("DOORSIGHT_MODELS"), _path("DOORSIGHT_CONFIG")))
+    statuses: list[int] = []
+    atexit.register(_leave_threads_behind, statuses)  # early, so that it runs late
+    try:
+        doorsight(obj=Context(_path("DOORSIGHT_DATA"), _path("DOORSIGHT_MODELS"), _path("DOORSIGHT_CONFIG")))
+    except SystemExit as ending:
+        statuses.append(int(ending.code or 0))
+        raise
+
+
+def _leave_threads_behind(statuses: list[int]) -> None:
+    """One that is still inside FFmpeg, as for a stalled camera, can crash an interpreter that is being taken apart."""
+    if statuses and threading.active_count() > 1:
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(statuses[0])
 
 
 def _path(variable: str) -> Path | None:

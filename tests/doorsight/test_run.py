@@ -1,3 +1,7 @@
+import subprocess
+import sys
+import textwrap
+
 """Real faces, from a real RTSP server, through `doorsight run` to a subscriber."""
 
 from tests.device.alerts.parts import check_payloads, ids
@@ -30,3 +34,17 @@ def test_one_hit_a_visit_also_across_a_restart(box, db, broker, tmp_path):
     assert (hit["data"]["person"]["name"], hit["data"]["url"]) == ("Zoë / #1", f"{daemon.url}/hits/{hit['id']}")
     assert all(one.topic.isascii() and "Zo" not in one.topic for one in alarm.messages)
     check_payloads(alarm)
+
+
+def test_the_interpreter_is_not_taken_apart_under_a_thread_that_hangs():
+    script = """
+        import os, threading, doorsight.cli
+        class Canary:
+            def __del__(self, write=os.write): write(1, b"taken apart")
+        doorsight.cli.canary = Canary()
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+        print("said", end="")
+        doorsight.cli.main()
+    """
+    done = subprocess.run([sys.executable, "-c", textwrap.dedent(script), "nonsense"], capture_output=True)
+    assert (done.returncode, done.stdout) == (2, b"said")

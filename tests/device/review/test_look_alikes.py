@@ -74,8 +74,8 @@ def test_the_distant_views_outlive_the_pass_and_silence_the_look_alike_alone(
         judge(db, hit_id, "rejected", 90)
     [kept] = excluded_pictures(db)
     assert (len(kept), kept[: 1 + len(raised)]) == (
-        exclusions.MAX_VIEWS,
-        [passes.faces(db, hit_id)[0].picture, *raised],
+        min(exclusions.MAX_VIEWS, len(raised) + len(passes.pooled(db, hit_id))),
+        [passes.best_face(db, hit_id), *raised],
     )
     assert hits_in(watchlist, look_alike) == []
     assert len(hits_in(watchlist, write_clip(tmp_path / "ada.mp4", [Walker(orl(LISTED, 2), FAR)], 2))) == 1
