@@ -1,8 +1,8 @@
+"""Real faces, from a real RTSP server, through `doorsight run` to a subscriber."""
+
 import subprocess
 import sys
 import textwrap
-
-"""Real faces, from a real RTSP server, through `doorsight run` to a subscriber."""
 
 from tests.device.alerts.parts import check_payloads, ids
 from tests.support.clips import approach, orl, orl_path, write_clip
