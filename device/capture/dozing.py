@@ -14,8 +14,8 @@ Packet: TypeAlias = "av.Packet[av.VideoStream]"
 Decode: TypeAlias = "Callable[[Packet | None], list[av.VideoFrame]]"
 """Gives the pictures that a packet completes or, for None, all that the decoder still owes."""
 
-LOOK_SECONDS = 7.9
-"""Between the keyframes that are decoded. They show what comes too slowly for the packets' sizes to."""
+LOOK_SECONDS = 9.9
+"""At most, between the keyframes that are decoded. They show what comes too slowly for the packets' sizes to."""
 STILL_SECONDS = 1.9
 """Before dozing off, so that the last tracks are decided."""
 FAINTEST_BYTES = 3000
@@ -50,13 +50,14 @@ class Dozing:
         self._shown: int | None = None
         """The stamp of a keyframe that has been given, and will come again on waking."""
 
-    def feed(self, packet: Packet) -> Iterator[av.VideoFrame]:
-        if not (self._able and packet.size):
-            yield from self.wake()
+    def feed(self, packet: "Packet | None") -> Iterator[av.VideoFrame]:
+        """None, or an empty packet, is the stream's end."""
+        if not self._able:
             yield from self._decode(packet)
-            return
-        calm = self._follow(packet)
-        if calm and packet.is_keyframe and (self.held or self._may_doze()):
+        elif packet is None or not packet.size:
+            yield from self.wake()
+            yield from self._watch(self._decode(packet))
+        elif (calm := self._follow(packet)) and packet.is_keyframe and (self.held or self._may_doze()):
             yield from self._doze(packet)
         elif calm and self.held:
             self.held.append(packet)
@@ -95,7 +96,7 @@ class Dozing:
     def _doze(self, keyframe: Packet) -> Iterator[av.VideoFrame]:
         if not self.held:
             yield from self._watch(self._finish())
-        due = not self.held or self._time - self._looked >= LOOK_SECONDS
+        due = not self.held or self._sizes.odd_keyframe or self._time - self._looked >= LOOK_SECONDS
         self.held = [keyframe] if self._live else [*self.held, keyframe]
         if due:
             self._looked = self._time

@@ -20,6 +20,8 @@ LOWEST_ALARM = 100
 """Bytes."""
 ALARM_MARGIN = 2
 """Over the highest excess of the still groups. Lowering it decodes more of an empty door."""
+ODD_KEYFRAME = 4
+"""Standard deviations from the still keyframes' size."""
 LEAK = 0.2
 """Of the still packets' standard deviation. The excess falls by this with each packet."""
 
@@ -31,13 +33,15 @@ class PacketSizes:
         """`faintest` is the least excess, in bytes, that must not go unnoticed."""
         self.changed = True
         """Whether the group so far is unlike the still ones. It always is, in a stream that gives no safe sign."""
+        self.odd_keyframe = False
+        """Whether the latest is worth a look, for its size."""
         self._faintest = faintest
         self._still: deque[list[int]] = deque(maxlen=MOST_GROUPS)
         self._group: list[int] = []
         self._odd = 0
         """Groups in a row that were unlike the still ones."""
         self._usual: list[float] = []
-        self._alarm = self._leak = self._excess = 0.0
+        self._alarm = self._leak = self._excess = self._keyframe_spread = 0.0
 
     @property
     def safe(self) -> bool:
@@ -63,6 +67,7 @@ class PacketSizes:
         """A keyframe. Says if the group that it ends was like the still ones. `still` is what its pictures showed."""
         ended, self._group = self._group, [size]
         alike = not self.changed and len(ended) >= len(self._usual) - LENGTH_SLACK  # a cut brings a keyframe early
+        self.odd_keyframe = self.safe and abs(size - self._usual[0]) > ODD_KEYFRAME * self._keyframe_spread
         # One odd group is no new habit, and in its first an encoder is still finding its level.
         self._odd = 0 if alike else self._odd + bool(ended)
         if still and self._odd != 1 and LEAST_PACKETS <= len(ended) <= MOST_PACKETS:
@@ -77,7 +82,7 @@ class PacketSizes:
         if (count := len(self._still)) < LEAST_GROUPS:
             return
         groups = np.array([group[:length] for group in self._still], float)
-        usual = groups.mean(axis=0)
+        usual, self._keyframe_spread = groups.mean(axis=0), float(groups[:, 0].std(ddof=1))
         from_the_others = (groups - usual)[:, 1:].ravel() * count / (count - 1)
         self._leak = LEAK * float(from_the_others.std())
         summed = np.cumsum(np.r_[0, from_the_others - self._leak])

@@ -121,18 +121,16 @@ class Reading:
 
     def _pictures(self, packet: "av.Packet[av.VideoStream] | None") -> Iterator[av.VideoFrame]:
         """None is the end of the file. Up to there, and around damage, everything is decoded."""
-        if packet is None or self._wary:
-            self._wary += len(self._dozing.held) if self._wary else 0
+        if self._wary:
+            self._wary += len(self._dozing.held)
             yield from self._dozing.wake()
-        if packet is None:
-            yield from self._decode(None)
-            return
-        self._packets, self._bytes = self._packets + 1, self._bytes + packet.size
-        # A stream may have been joined between two keyframes, and then it begins at the second.
-        begun = self._last is not None or self._owed or packet.is_keyframe or self._kind == "mov"
-        stamp = self._stamp(packet)
-        if begun and stamp is not None and not packet.is_discard:
-            self._owed.append(stamp)
+        if packet is not None:
+            self._packets, self._bytes = self._packets + 1, self._bytes + packet.size
+            # A stream may have been joined between two keyframes, and then it begins at the second.
+            begun = self._last is not None or self._owed or packet.is_keyframe or self._kind == "mov"
+            stamp = self._stamp(packet)
+            if begun and stamp is not None and not packet.is_discard:
+                self._owed.append(stamp)
         yield from self._dozing.feed(packet)
 
     def _decode(self, packet: "av.Packet[av.VideoStream] | None") -> list[av.VideoFrame]:

@@ -1,5 +1,6 @@
 """The frames of one video file, in display order."""
 
+import math
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
@@ -20,6 +21,8 @@ from device.capture.stream_clock import FileClock
 from models.errors import UserError
 
 _USUAL_RATE = 25.0
+_LIGHT_FRAME_BYTES = 5000
+"""On average. Such a file decodes quickly on one thread, or is mostly left out."""
 _FIX = "Give a file that plays, such as H.264 in MP4"
 _FIRST_YEAR = 2000
 """A recorder whose clock is earlier has not had it set."""
@@ -52,7 +55,7 @@ class Video:
     ) -> None:
         """`number` picks among the file's video tracks, from 0. `skip_still` leaves out most of a still scene.
 
-        More `threads` decode sooner, for a tenth more CPU time.
+        More `threads` decode a heavy file sooner, for a tenth more CPU time.
         """
         self._path, self._number, self._correction = existing_file(path), number, correction
         self._container = _open(self._path)
@@ -79,13 +82,14 @@ class Video:
         stream = video_stream(self._container, self._number)
         if stream is None or self._container.format.name in _NOT_VIDEO:
             raise self._refusal("it holds no video")
-        stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", threads
         width, height = stream.codec_context.width, stream.codec_context.height
         if width * height > MAX_PIXELS:
             raise self._refusal(f"its pictures are {width}×{height}, past the limit of 8K (8192×4352)", "Scale it down")
         self.duration = seconds(stream.duration, stream) or (self._container.duration or 0) / av.time_base or None
         # A raw stream has no duration, and its "average" is always 25.
         self.rate = float((self.duration and stream.average_rate) or stream.guessed_rate or _USUAL_RATE)
+        if (self._container.bit_rate or math.inf) / 8 / self.rate > _LIGHT_FRAME_BYTES:
+            stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", threads
         self.reading = Reading(self._container, stream, self.rate, skip_still)
         frames = self._read(stream)
         if (first := next(frames, None)) is None:

@@ -121,12 +121,12 @@ def empty(context):
     with context.database() as db:
         matcher = context.watchlist_matcher(db)
 
-    def play(consume):
-        with Video(path) as video:
+    def play(consume, skip_still=False):
+        with Video(path, skip_still=skip_still) as video:
             sum(1 for _ in consume(video))
 
     decoding = least_cpu(lambda: play(iter), 3)
-    watching = least_cpu(lambda: play(lambda video: scan(Pipeline(context.models, matcher), video)), 3)
+    watching = least_cpu(lambda: play(lambda video: scan(Pipeline(context.models, matcher), video), True), 3)
     megabits = path.stat().st_size * 8 / 60e6
     return {"mbit_s": round(megabits, 2), "decode_s": decoding, "watch_s": watching, "ratio": watching / decoding}
 

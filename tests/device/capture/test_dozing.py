@@ -58,7 +58,8 @@ def made(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", STREAMS)
-def test_a_still_scene_is_left_out_and_whoever_crosses_between_keyframes_is_not(made, name):
+def test_a_still_scene_is_left_out_and_whoever_crosses_between_keyframes_is_not(made, name, monkeypatch):
+    monkeypatch.setattr("device.capture.video._LIGHT_FRAME_BYTES", 0)
     path, crossing = made(name)
     (whole, _), (some, losses) = read(path, False), read(path, True)
     assert len(some) < len(whole) - 3 * RATE and not losses
@@ -116,13 +117,16 @@ def test_frames_keep_their_numbers_when_time_goes_back_in_a_still_stretch(tmp_pa
     assert some.items() < whole.items() and max(some) == max(whole) and not losses
 
 
-def test_a_change_too_slow_for_the_sizes_is_caught_up_on_at_a_keyframe(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("seconds", "odd_keyframe"), [(10.5, 10**6), (1.5, 4)], ids=["by the clock", "by its size"])
+def test_a_change_too_faint_for_the_sizes_is_caught_up_on_at_a_keyframe(tmp_path, monkeypatch, seconds, odd_keyframe):
+    monkeypatch.setattr("device.capture.packet_sizes.ODD_KEYFRAME", odd_keyframe)
     monkeypatch.setattr("device.capture.packet_sizes.LOWEST_ALARM", 10**6)
     monkeypatch.setattr("device.capture.packet_sizes.FACE_SHARE", 10**6)
     monkeypatch.setattr("device.capture.dozing.FAINTEST_BYTES", 10**6)
-    path = write_door(tmp_path / "door.mp4", [darting(15.2, 8.5)], 26, VARIABLE | {"g": "10"}, size=SIZE, rate=RATE)
+    what = [darting(17.2, seconds)], 34, VARIABLE | {"g": "10"}
+    path = write_door(tmp_path / "door.mp4", *what, size=SIZE, rate=RATE, noise=1)
     frames, _ = read(path, True)
-    assert set(range(152, 238)) <= frames.keys() and len(frames) < max(frames) - 2 * RATE
+    assert set(range(172, round(172 + seconds * RATE))) <= frames.keys() and len(frames) < max(frames) - 2 * RATE
 
 
 def test_a_running_clock_in_a_corner_is_no_change(tmp_path):
