@@ -182,6 +182,7 @@ def test_a_guards_screen_tells_of_an_outage_and_comes_back_by_itself(browser, us
         with used_box.daemon(port=port):
             log_in(page, "guard", PASSWORD)
             expect(page.locator("#banner")).to_contain_text("Possible match")
+            expect(page.get_by_role("button", name="Acknowledge")).to_be_enabled()
             page.keyboard.press("a")
             expect(page.locator("#banner")).to_be_empty()
             page.evaluate("window.tones = 0")

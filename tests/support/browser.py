@@ -52,6 +52,7 @@ def log_in(page, name, password):
     page.get_by_label("Password").fill(password)
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="Live", exact=True)).to_be_visible()
+    page.wait_for_load_state()  # its scripts, which listen for keys
 
 
 def press(page, name):
