@@ -26,9 +26,10 @@ DIMMEST = 64
 """A picture's mean grey level. In a dimmer one a face may add no more bytes than the camera's clock does."""
 MOST_LIVE_PIXELS = 64 * 1920 * 1080
 """In a camera's group of pictures. Catching up on more would make a hit late."""
+REORDERING = 20
+"""Pictures. The hole that a damaged or skipped packet leaves shows among the next so many."""
 _CODECS = ("h264", "hevc")
 _PADDING = 0xFF
-_REORDERING = 20
 
 
 class Dozing:
@@ -117,7 +118,7 @@ class Dozing:
         """Empty the decoder, so that it can go on from any keyframe."""
         pictures = self._decode(None)
         self._stream.codec_context.flush_buffers()
-        self.lately = _REORDERING
+        self.lately = REORDERING
         return pictures
 
     def _watch(self, pictures: list[av.VideoFrame]) -> Iterator[av.VideoFrame]:

@@ -7,14 +7,12 @@ from typing import Any, NamedTuple, cast
 import av
 from av.container import InputContainer
 
-from device.capture.dozing import Dozing
+from device.capture.dozing import REORDERING, Dozing
 from device.capture.ffmpeg import pixel_aspect, seconds
 from device.capture.stream_clock import JUMP, LONG_GAP
 
 _MOST_PACKETS_BEFORE_A_PICTURE = 2000
 _MOST_FAILED_READS_IN_A_ROW = 100
-_REORDERING = 20
-"""Pictures. The hole that a damaged packet leaves shows among the next so many."""
 _PACKED = ("matroska", "flv", "avi")
 """Their packets lie end to end, so bytes that no track accounts for were skipped. FFmpeg does not say so."""
 _FRAMING = 100
@@ -102,7 +100,7 @@ class Reading:
                             yield cast("av.Packet[av.VideoStream]", packet)
                 return
             except (av.FFmpegError, IndexError):  # IndexError is PyAV's when a damaged file seems to gain a stream
-                failures, self._wary = failures + 1, _REORDERING
+                failures, self._wary = failures + 1, REORDERING
 
     def _follow(self, packet: "av.Packet[Any]") -> None:
         """Note how far the file has been read, in bytes and in time."""
@@ -113,7 +111,7 @@ class Reading:
             framing, self._place = framing + _CHUNK_HEADER * (dts - self._place), dts
         if self._kind in _PACKED and packet.pos is not None:
             if self._end and packet.pos > self._end + framing:
-                self._wary, self._skipped = _REORDERING, self._skipped + packet.pos - self._end
+                self._wary, self._skipped = REORDERING, self._skipped + packet.pos - self._end
             self._end = max(packet.pos, self._end) + packet.size
         stamps = [stamp for stamp in (packet.pts, packet.dts) if stamp is not None]
         if stamps and (end := seconds(max(stamps) + (packet.duration or 0), packet)):
@@ -143,7 +141,7 @@ class Reading:
             pictures, self._refused, self._ends_badly = [], self._refused + 1, True
         self._ends_badly |= any(picture.is_corrupt for picture in pictures)
         if self._ends_badly:
-            self._wary = _REORDERING
+            self._wary = REORDERING
         return pictures
 
     def _stamp(self, of: "av.Packet[av.VideoStream] | av.VideoFrame") -> float | None:
